@@ -1,0 +1,76 @@
+"""What to say about a cell that breaks a rule: a message that names the cause, and the fix."""
+
+import re
+import unicodedata
+
+from dotscore_cli.schema.notation import AMBIGUOUS, GROUPING, Notation
+from dotscore_cli.schema.types import Feature
+from dotscore_cli.schema.wording import closest, listed, plain, quoted
+
+MARK_NAMES = {".": "point", ",": "comma"}
+PLAIN_NUMBERS = "Save the column as plain numbers."
+MOST_SUGGESTED = 1000
+# Each pattern is tried on a cell that is not a number, and the first that matches names the cause.
+CAUSES = (
+    (r"[-+]?inf(inity)?", "which is not finite", "Give a finite number, or leave the cell empty."),
+    (r".*\d\s*%", "which has a percent sign", "Write it in the unit that the weight expects, without the %."),
+    (rf"[-+]?\d+([.,{GROUPING}]\d{{2,3}})+([.,]\d+)?", "which has thousands marks", PLAIN_NUMBERS),
+    (r"\([\d.,]+\)|[\d.,]+-", "a negative as accountants write it", "Put the minus sign in front."),
+    (r"[\u2010-\u2015][\d.,]+", "which has a dash for a minus sign", "Use the minus sign, -."),
+    (r"#.+", "a spreadsheet error", "Mend the formula, or list this text under the schema's empty."),
+    (r"[-+]?[\d.,]+\s*[^\W\d].*", "which has a unit or other text after the number", PLAIN_NUMBERS),
+)
+
+
+def bad_number(feature: Feature, notation: Notation, cell: str) -> tuple[str, str]:
+    cause, advice = _why_not_a_number(cell.strip(), notation)
+    return f"{feature.name} is {quoted(cell)}, {cause}", advice
+
+
+def _why_not_a_number(cell: str, notation: Notation) -> tuple[str, str]:
+    mark, other = MARK_NAMES[notation.mark], MARK_NAMES[notation.other]
+    if notation.digits(cell):
+        return "which is too large for a number", "Give a finite number, or leave the cell empty."
+    if re.match(AMBIGUOUS, cell):
+        if notation.doubtful:
+            advice = "Nothing in the file settles it, so pass --decimal . or --decimal , to say which."
+        else:
+            advice = f"Remove the thousands marks, or pass --decimal {notation.other} if it is the decimal mark."
+        return "which could have a decimal mark or a thousands mark", advice
+    if Notation(notation.other).digits(cell):
+        advice = f"Use one mark throughout, or pass --decimal {notation.other} if that is the file's."
+        return f"which has a decimal {other}, but the file is read with a decimal {mark}", advice
+    if any(unicodedata.category(character) == "Sc" for character in cell):
+        return "which has a currency sign", PLAIN_NUMBERS
+    for pattern, cause, advice in CAUSES:
+        if re.fullmatch(pattern, cell[:100], re.IGNORECASE):
+            return cause, advice
+    return ("which is not a number", "Correct the cell or, if it means no value, list it under the schema's empty.")
+
+
+def empty_cell(feature: Feature, notation: Notation, cell: str) -> tuple[str, str]:
+    message = f"{feature.name} is empty" + (f" ({quoted(cell)})" if cell.strip() else "")
+    return (message, "Fill the cell in, or give the feature a fill (a value) or missing (a weight) in the schema.")
+
+
+def out_of_range(feature: Feature, notation: Notation, cell: str) -> tuple[str, str]:
+    low, high = feature.min, feature.max
+    if low is not None and high is not None:
+        limit = f"outside its range of {plain(low)} to {plain(high)}"
+    else:
+        limit = f"below its min of {plain(low)}" if low is not None else f"above its max of {plain(high or 0)}"
+    return (
+        f"{feature.name} is {cell.strip()[:30]}, {limit}",
+        "Correct the cell, widen the range, or list a code under special.",
+    )
+
+
+def unknown_category(feature: Feature, notation: Notation, cell: str) -> tuple[str, str]:
+    categories = feature.category_index
+    if matches := categories.matches(cell, notation):
+        keys = listed([quoted(categories.keys[index]) for index in matches], "or")
+        return (f"{feature.name} is {quoted(cell)}, which could be {keys}", "Spell it exactly as the schema does.")
+    match = closest(cell[:100], categories.keys[:MOST_SUGGESTED])
+    hint = f"Did you mean {quoted(match)}?" if match else f"It has {listed(categories.keys)}."
+    advice = f"{hint} Correct the cell, add the category, or give the feature an unknown weight."
+    return f"{feature.name} is {quoted(cell)}, which is not one of its categories", advice

@@ -1,0 +1,47 @@
+"""Looks up a schema's classes by name, and narrows a schema to some of them."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.names import Names
+from dotscore_cli.schema.types import Feature, Schema, Weight
+from dotscore_cli.schema.wording import quoted, suggestion
+
+
+def class_index(schema: Schema, name: str, flag: str) -> int:
+    if not schema.classes:
+        raise DotscoreError(f"{flag} needs a schema with classes, and this one has one score. Leave it out.")
+    if len(found := Names(schema.classes).find(name)) != 1:
+        raise DotscoreError(f"{flag}: there is no class {quoted(name)}. {suggestion(name, schema.classes)}")
+    return found[0]
+
+
+def only_classes(schema: Schema, names: Sequence[str]) -> Schema:
+    """The schema as if its other outputs did not exist. The classes keep the schema's order."""
+    kept = sorted({class_index(schema, name, "--classes") for name in names})
+    if len(kept) < 2:
+        raise DotscoreError("--classes needs two or more classes, as in --classes a,b. To explain one, use --class.")
+
+    def cut(weight: Weight) -> Weight:
+        return tuple(weight[index] for index in kept) if isinstance(weight, tuple) else weight
+
+    def cut_feature(feature: Feature) -> Feature:
+        return replace(
+            feature,
+            weight=feature.weight and cut(feature.weight),
+            unknown=feature.unknown and cut(feature.unknown),
+            missing=feature.missing and cut(feature.missing),
+            categories=feature.categories and {key: cut(weight) for key, weight in feature.categories.items()},
+            bins=feature.bins and tuple(replace(bin_, weight=cut(bin_.weight)) for bin_ in feature.bins),
+            special={code: cut(weight) for code, weight in feature.special.items()},
+        )
+
+    schema = replace(schema, classes=tuple(schema.classes[index] for index in kept), examples=())
+    if schema.layers:
+        *hidden, last = schema.layers
+        return replace(
+            schema, layers=(*hidden, replace(last, weights=tuple(map(cut, last.weights)), bias=cut(last.bias)))
+        )
+    return replace(schema, features=tuple(map(cut_feature, schema.features)), bias=cut(schema.bias))

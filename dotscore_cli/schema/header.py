@@ -1,0 +1,162 @@
+"""Holds a file's header to a schema, and says where each feature is."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.findings import Finding, RuleId
+from dotscore_cli.schema.names import Names, tidy
+from dotscore_cli.schema.order import order_finding
+from dotscore_cli.schema.types import Schema
+from dotscore_cli.schema.wording import closest, listed, quoted, suggestion
+
+MOST_RENAMES = 20
+
+
+@dataclass(frozen=True)
+class Header:
+    """A file's column names. `ordered` is false where the file cannot show their order."""
+
+    file: str
+    line: int | None
+    names: tuple[str, ...]
+    ordered: bool = True
+
+    @cached_property
+    def lookup(self) -> Names:
+        return Names(self.names)
+
+    def finding(self, rule: RuleId, columns: Sequence[str], message: str, advice: str) -> Finding:
+        return Finding(rule, self.file, self.line, tuple(columns), message, (advice,))
+
+    def position(self, name: str, flag: str) -> int:
+        """The one column that `flag` names."""
+        found = self.lookup.find(name)
+        if len(found) > 1:
+            raise DotscoreError(f"{flag}: {self.file} has several columns called {quoted(name)}. Rename one.")
+        if not found:
+            raise DotscoreError(f"{flag}: {self.file} has no column {quoted(name)}. {suggestion(name, self.names)}")
+        return found[0]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a file keeps a schema's columns, counted from 0."""
+
+    features: tuple[int, ...]
+    id: int | None
+    by_position: tuple[int, ...]  # where code that ignores the names would read each feature
+    spare: tuple[int, ...]  # the unnamed columns that a trailing separator makes, which must stay empty
+
+
+@dataclass(frozen=True)
+class Match:
+    """A header's findings, and its layout unless a column is missing or in doubt."""
+
+    findings: tuple[Finding, ...]
+    layout: Layout | None
+
+
+def required_names(schema: Schema) -> list[str]:
+    return list(dict.fromkeys([*schema.names, *([] if schema.id is None else [schema.id])]))
+
+
+def match_header(schema: Schema, header: Header, by_name: bool) -> Match:
+    pinned = schema.columns if header.ordered and not by_name else None
+    required = required_names(schema)
+    expected = list(dict.fromkeys([*(pinned or ()), *required]))
+    places = _places(expected, header, exact=pinned is not None)
+    claims = Counter(position for found in places.values() for position in found)
+    doubtful = [name for name, found in places.items() if len(found) > 1 or (found and claims[found[0]] > 1)]
+    missing = [name for name, found in places.items() if not found]
+    place = {name: found[0] for name, found in places.items() if len(found) == 1 and claims[found[0]] == 1}
+
+    ignored = {position for entry in schema.ignore for position in header.lookup.glob(entry)}
+    others = (
+        [] if by_name else [p for p in range(len(header.names)) if p not in claims and (pinned or p not in ignored)]
+    )
+    last_named = max((p for p, name in enumerate(header.names) if name.strip()), default=-1)
+    spare = tuple(position for position in others if position > last_named and header.ordered)
+    unexpected = [header.names[position] for position in others if position not in spare]
+
+    findings = [_duplicate(header, name, places[name]) for name in doubtful]
+    strangers = (
+        [name for position, name in enumerate(header.names) if position not in claims] if by_name else unexpected
+    )
+    renames = _renames(missing, strangers)
+    findings += _absences(header, schema, missing, renames)
+    if unexpected := [name for name in unexpected if name not in renames.values()]:
+        findings.append(_unexpected(header, unexpected, pinned is not None))
+    in_order = [name for name in pinned or schema.names if name in place]
+    in_file = sorted(in_order, key=place.__getitem__)
+    if header.ordered and not by_name and in_file != in_order:
+        findings.append(order_finding(header.file, header.line, pinned or schema.names, in_order, in_file))
+
+    if any(name not in place for name in required):
+        return Match(tuple(findings), None)
+    slot = {name: place[found] for name, found in zip(in_order, in_file, strict=True)}
+    layout = Layout(
+        features=tuple(place[name] for name in schema.names),
+        id=None if schema.id is None else place[schema.id],
+        by_position=tuple(slot[name] for name in schema.names),
+        spare=spare,
+    )
+    return Match(tuple(findings), layout)
+
+
+def _places(expected: Sequence[str], header: Header, exact: bool) -> dict[str, list[int]]:
+    """The columns that each name could mean. A column with an exact name belongs to that name alone."""
+    places = {name: header.lookup.exactly(name) for name in expected}
+    taken = {position for found in places.values() for position in found}
+    for name in expected:
+        if not places[name]:
+            loose = [position for position in header.lookup.loosely(name) if position not in taken]
+            places[name] = [p for p in loose if not exact or tidy(header.names[p]) == tidy(name)]
+    return places
+
+
+def _duplicate(header: Header, name: str, found: Sequence[int]) -> Finding:
+    columns = listed([f"{position + 1} ({quoted(header.names[position])})" for position in found])
+    if len(found) > 1:
+        message = f"{name} could be any of columns {columns}"
+    else:
+        message = f"column {columns} could be {name} or another name that differs only in case or form"
+    return header.finding(
+        "column-duplicate", [name], message, "Give each column a name of its own, as the schema spells it."
+    )
+
+
+def _renames(missing: Sequence[str], strangers: Sequence[str]) -> dict[str, str]:
+    renames: dict[str, str] = {}
+    if len(missing) <= MOST_RENAMES:
+        for name in missing:
+            if match := closest(name, (other for other in strangers if other not in renames.values())):
+                renames[name] = match
+    return renames
+
+
+def _absences(header: Header, schema: Schema, missing: Sequence[str], renames: dict[str, str]) -> Iterator[Finding]:
+    for name, found in renames.items():
+        message = f"there is no column {name}; did you mean {quoted(found)}?"
+        yield header.finding(
+            "column-missing", [name, found], message, "Spell it the same way in the file and the schema."
+        )
+    if absent := [name for name in missing if name not in renames]:
+        message = f"there is no column {listed(absent, 'or')}"
+        advice = f"Add {'it' if len(absent) == 1 else 'them'} to the file"
+        advice += ", or name another id column with --id." if schema.id in absent else "."
+        yield header.finding("column-missing", absent, message, advice)
+
+
+def _unexpected(header: Header, names: Sequence[str], pinned: bool) -> Finding:
+    shown = listed([name if name.strip() else "a column with no name" for name in names])
+    message = f"{shown} {'is' if len(names) == 1 else 'are'} not in the schema"
+    if pinned:
+        fix = "add it to the schema's columns"
+    else:
+        fix = f"allow it with --ignore {quoted(names[0])} or the schema's ignore"
+    return header.finding(
+        "column-unexpected", names, message, f"Code that reads by position would shift. Remove it, or {fix}."
+    )

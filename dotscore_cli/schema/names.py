@@ -1,0 +1,48 @@
+"""When two spellings are the same name."""
+
+import fnmatch
+import unicodedata
+from collections.abc import Sequence
+
+
+def tidy(text: str) -> str:
+    """`text` with the spaces around it and its Unicode composition set aside."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def plainest(text: str) -> str:
+    """`text` with compatibility forms (full-width letters, no-break spaces) and runs of spaces set aside."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def fold(text: str) -> str:
+    """`text` with its spaces, Unicode form and letter case set aside."""
+    return plainest(text).casefold()
+
+
+class Names:
+    """A header's names, looked up exactly first and then in any case or form."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self._exact: dict[str, list[int]] = {}
+        self._folded: dict[str, list[int]] = {}
+        for position, name in enumerate(names):
+            self._exact.setdefault(name.strip(), []).append(position)
+            self._folded.setdefault(fold(name), []).append(position)
+
+    def exactly(self, name: str) -> list[int]:
+        return self._exact.get(name.strip(), [])
+
+    def loosely(self, name: str) -> list[int]:
+        return self._folded.get(fold(name), [])
+
+    def find(self, name: str) -> list[int]:
+        return self.exactly(name) or self.loosely(name)
+
+    def glob(self, pattern: str) -> list[int]:
+        """The columns called `pattern` or, failing that, those that it matches as a glob."""
+        if literal := self.find(pattern):
+            return literal
+        matches = fnmatch.filter(self._folded, fold(pattern))
+        return sorted(position for name in matches for position in self._folded[name])

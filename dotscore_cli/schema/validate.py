@@ -1,0 +1,119 @@
+"""The rules for a whole schema that its types cannot express."""
+
+from collections.abc import Sequence
+
+from dotscore_cli.schema.bands import bands_of
+from dotscore_cli.schema.errors import SchemaError
+from dotscore_cli.schema.names import tidy
+from dotscore_cli.schema.notation import Empties
+from dotscore_cli.schema.types import KeyPath, Points, Schema, Weight, width_of
+from dotscore_cli.schema.validate_feature import feature_problems
+from dotscore_cli.schema.wording import counted, listed, quoted, suggestion
+
+
+def validate(schema: Schema) -> None:
+    """Raises a SchemaError for the first fault."""
+    _refuse_repeats("features", schema.names)
+    _refuse_repeats("classes", schema.classes)
+    empties = Empties.of(schema.empty)
+    for index, feature in enumerate(schema.features):
+        for path, problem in feature_problems(feature, empties):
+            raise SchemaError(("features", index, *path), f"the feature {quoted(feature.name)} {problem}")
+    if schema.id in schema.names:
+        raise SchemaError(("id",), f"{quoted(schema.id)} is both the id and a feature. Make it one or the other.")
+    outputs = _chain_layers(schema, _first_layer(schema))
+    _check_outputs(schema, outputs)
+    _check_columns(schema)
+    _check_examples(schema, outputs)
+    bands_of(schema)
+
+
+def _refuse_repeats(key: str, names: Sequence[str]) -> None:
+    seen = set()
+    for index, name in enumerate(names):
+        if tidy(name) in seen:
+            raise SchemaError((key, index), f"{quoted(name)} is repeated in {key}. Keep one, or rename one.")
+        seen.add(tidy(name))
+
+
+def _first_layer(schema: Schema) -> int:
+    width = schema.width
+    for index, feature in enumerate(schema.features):
+        for path, weight in feature.weights():
+            if weight == () or (weight != 0 and width_of(weight) != width):
+                raise SchemaError(
+                    ("features", index, *path),
+                    f"the feature {quoted(feature.name)} has {counted(width_of(weight), 'weight')} where the "
+                    f"schema has {counted(width or 1, 'output')}. Give a list with one number per output.",
+                )
+    _check_bias(("bias",), schema.bias, width, "the features give")
+    return width
+
+
+def _chain_layers(schema: Schema, width: int) -> int:
+    for index, layer in enumerate(schema.layers):
+        name, before = f"layer {index + 2}", f"layer {index + 1}" if index else "layer 1 (the features)"
+        if len(layer.weights) != width:
+            raise SchemaError(
+                ("layers", index, "weights"),
+                f"{name} takes {counted(len(layer.weights), 'input')}, but {before} gives "
+                f"{counted(width, 'output')}. Its weights need one row per input and one column per output.",
+            )
+        width = width_of(layer.weights[0])
+        for row, weights in enumerate(layer.weights):
+            if not width or width_of(weights) != width:
+                raise SchemaError(
+                    ("layers", index, "weights", row),
+                    f"row {row + 1} of {name} has {counted(width_of(weights), 'weight')} and row 1 has "
+                    f"{width}. Give every row one weight per output.",
+                )
+        _check_bias(("layers", index, "bias"), layer.bias, width, f"{name} gives")
+    return width
+
+
+def _check_bias(path: KeyPath, bias: Weight, width: int, source: str) -> None:
+    if isinstance(bias, tuple) and len(bias) != width:
+        sizes = f"bias has {counted(len(bias), 'number')}, but {source} {counted(width, 'output')}"
+        raise SchemaError(path, f"{sizes}. Give one number per output.")
+
+
+def _check_outputs(schema: Schema, outputs: int) -> None:
+    if outputs == 1 and schema.classes:
+        advice = "Give each weight one number per class, or name the outcomes of one score in decision."
+        raise SchemaError(("classes",), f"there are classes, but the weights give one output. {advice}")
+    if outputs > 1 and len(schema.classes) != outputs:
+        sizes = f"the weights give {outputs} outputs, but classes names {len(schema.classes)}"
+        raise SchemaError(("classes",), f"{sizes}. List one class per output, as in classes: [a, b].")
+    if outputs > 1 and schema.decision is not None:
+        raise SchemaError(("decision",), "with classes, the decision is the highest class. Remove decision.")
+    if outputs == 1 and schema.link == "softmax":
+        raise SchemaError(("link",), "softmax needs several outputs. For one score, use link: sigmoid.")
+    if isinstance(schema.link, Points) and schema.link.pdo == 0:
+        raise SchemaError(("link", "pdo"), "pdo is 0. Give the points that double the odds, such as 20.")
+
+
+def _check_columns(schema: Schema) -> None:
+    if schema.columns is None:
+        return
+    _refuse_repeats("columns", schema.columns)
+    present, features = set(schema.columns), set(schema.names)
+    if absent := [name for name in (schema.id, *schema.names) if name is not None and name not in present]:
+        raise SchemaError(("columns",), f"columns pins the whole header, so it must list {listed(absent)} too.")
+    for pinned, name in zip((name for name in schema.columns if name in features), schema.names, strict=True):
+        if pinned != name:
+            problem = f"columns has {quoted(pinned)} where features has {quoted(name)}"
+            raise SchemaError(("columns", schema.columns.index(pinned)), f"{problem}. Use one order in both.")
+
+
+def _check_examples(schema: Schema, outputs: int) -> None:
+    names = set(schema.names)
+    for index, example in enumerate(schema.examples):
+        for name in example.values:
+            if name not in names:
+                problem = f"{quoted(name)} is not a feature. {suggestion(name, schema.names)}"
+                raise SchemaError(("examples", index, "values", name), problem)
+        if absent := [f.name for f in schema.features if f.name not in example.values and not f.allows_empty]:
+            raise SchemaError(("examples", index, "values"), f"this example needs a value for {listed(absent)}.")
+        if (len(example.score) if isinstance(example.score, tuple) else 1) != outputs:
+            problem = f"this example needs {counted(outputs, 'score')}, one per output."
+            raise SchemaError(("examples", index, "score"), problem)

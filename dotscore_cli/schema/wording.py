@@ -1,0 +1,49 @@
+"""Small pieces of English that messages share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+LONGEST_QUOTE = 60
+
+
+def quoted(text: str) -> str:
+    """A user's text in quotes, cut short if it is long."""
+    return f"'{text}'" if len(text) <= LONGEST_QUOTE else f"'{text[:LONGEST_QUOTE]}…'"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], last: str = "and", most: int = 8) -> str:
+    """`a, b and c`, with a count in place of a long tail."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    by_case = {choice.casefold(): choice for choice in choices}
+    matches = difflib.get_close_matches(word.casefold(), by_case, n=1, cutoff=0.7)
+    return by_case[matches[0]] if matches else None
+
+
+def suggestion(word: str, choices: Sequence[str]) -> str:
+    """`Did you mean …?` where one choice is close, and otherwise the choices."""
+    match = closest(word, choices)
+    return f"Did you mean {quoted(match)}?" if match else f"Choose from {listed(choices, 'or', most=16)}."
+
+
+def plain(number: float) -> str:
+    """The shortest text that reads back as `number`, without a needless `.0`."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def apart(first: float, second: float) -> tuple[str, str]:
+    """Two numbers, each with enough digits to tell them apart."""
+    if max(abs(first), abs(second)) < 1e9:
+        for decimals in range(2, 7):
+            if abs(first - second) >= 10.0 ** (1 - decimals):
+                return f"{first:z.{decimals}f}", f"{second:z.{decimals}f}"
+    digits = next((digits for digits in range(3, 17) if f"{first:.{digits}g}" != f"{second:.{digits}g}"), 17)
+    return f"{first:z.{digits}g}", f"{second:z.{digits}g}"
