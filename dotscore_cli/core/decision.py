@@ -1,0 +1,66 @@
+"""Turns scores into decisions. A score within rounding error of a threshold, or of another, equals it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dotscore_cli.core.arrays import Floats, Ints, Mask
+from dotscore_cli.core.links import Link
+from dotscore_cli.schema.bands import Bands, Condition
+
+# The share of the summed sizes of a score's terms that counts as rounding error.
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """A condition, restated on the score: a probability rounds to 0 or 1 long before the score runs out."""
+
+    score: float
+    above: bool
+    inclusive: bool
+
+    @classmethod
+    def of(cls, condition: Condition, link: Link | None) -> "Threshold":
+        above, inclusive = ">" in condition.operator, "=" in condition.operator
+        if condition.subject == "score":
+            return cls(condition.threshold, above, inclusive)
+        assert link is not None
+        assert link.log_odds is not None
+        return cls(link.log_odds.score_at(condition.threshold), above == (link.log_odds.slope > 0), inclusive)
+
+    def holds(self, score: Floats, slack: Floats) -> Mask:
+        lead = score - self.score if self.above else self.score - score
+        return lead >= -slack if self.inclusive else lead > slack
+
+
+def first_highest(numbers: Floats, slack: Floats) -> Ints:
+    """In each row, the first column that is within `slack` of the highest."""
+    first: Ints = (numbers >= numbers.max(axis=1, keepdims=True) - slack).argmax(axis=1)
+    return first
+
+
+class FirstBand:
+    def __init__(self, bands: Bands, link: Link | None) -> None:
+        self.labels = bands.labels
+        self.conditions = bands.conditions
+        self.thresholds = [Threshold.of(condition, link) for condition in bands.conditions]
+
+    def decide(self, scores: Floats, slack: Floats) -> Ints:
+        holds = [threshold.holds(scores[:, 0], slack[:, 0]) for threshold in self.thresholds]
+        return np.select(holds, list(range(len(holds))), default=len(holds))
+
+    def because(self, choice: int) -> str:
+        return str(self.conditions[choice] if choice < len(self.conditions) else self.conditions[-1].negated())
+
+
+class HighestClass:
+    def __init__(self, classes: tuple[str, ...]) -> None:
+        self.labels = classes
+
+    def decide(self, scores: Floats, slack: Floats) -> Ints:
+        its_slack = np.take_along_axis(slack, scores.argmax(axis=1)[:, None], axis=1)
+        return first_highest(scores, np.maximum(slack, its_slack))
+
+    def because(self, choice: int) -> str:
+        return "highest score"

@@ -1,0 +1,137 @@
+"""One row's explanation, as plain data for any renderer."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What a row holds for a feature, once filled. `value` is None for an empty cell with no fill."""
+
+    value: float | str | None
+    state: Literal["", "filled", "unknown", "special"] = ""
+    bin: str = ""
+
+
+@dataclass(frozen=True)
+class Product:
+    """`weight × (value − center) / scale + added`. Against a baseline, `center` is the baseline's value."""
+
+    weight: float
+    center: float
+    scale: float
+    added: float
+
+
+@dataclass(frozen=True)
+class LookedUp:
+    """`weight − baseline`."""
+
+    weight: float
+    baseline: float
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    contribution: float
+    cell: Cell | None  # None for the remainder
+    working: Product | LookedUp | None  # None where the contribution is no simple product
+
+
+@dataclass(frozen=True)
+class Linked:
+    column: str
+    link: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    label: str
+    because: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    score: float
+    linked: Linked | None
+    decision: Decision | None
+
+
+@dataclass(frozen=True)
+class Margin:
+    """The score's lead over a threshold (a score) or over another class (a name)."""
+
+    lead: float
+    over: float | str
+    distance: float | None  # to the boundary, in encoded units
+    scaled: bool
+
+
+@dataclass(frozen=True)
+class Edit:
+    feature: str
+    before: Cell
+    after: Cell
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    edits: tuple[Edit, ...]
+    before: Outcome
+
+
+@dataclass(frozen=True)
+class Flip:
+    feature: str
+    cell: Cell
+    to: float | str
+    decision: str
+
+
+@dataclass(frozen=True)
+class Flips:
+    flips: tuple[Flip, ...]
+    stuck: tuple[str, ...]  # the features that cannot flip the decision alone
+
+
+@dataclass(frozen=True)
+class Shortfalls:
+    by_code: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    shape: str
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Trace:
+    steps: tuple[Step, ...]
+
+
+Extra = Margin | WhatIf | Flips | Shortfalls | Trace
+
+
+@dataclass(frozen=True)
+class Label:
+    """How the reader knows a row."""
+
+    row: int
+    id: tuple[str, str] | None  # the column and the cell
+    kept: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    label: Label
+    subject: str | None  # the class that is explained
+    terms: tuple[Term, ...]
+    base_name: str
+    base: float
+    outcome: Outcome
+    attributed: bool  # through layers, so that a contribution is not `w × x`
+    extras: tuple[Extra, ...]

@@ -1,0 +1,95 @@
+"""A schema as arithmetic: encode → dot → layers → link → decision."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dotscore_cli.core.arrays import Floats, Ints, Mask
+from dotscore_cli.core.decision import ROUNDING, FirstBand, HighestClass
+from dotscore_cli.core.dot import as_matrix, dot
+from dotscore_cli.core.encoder import Encoded, Encoder, Values
+from dotscore_cli.core.layers import Layer
+from dotscore_cli.core.links import link_of
+from dotscore_cli.schema.bands import bands_of
+from dotscore_cli.schema.types import Schema
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What a model makes of some rows. Each matrix has a row for each, and a column for each output."""
+
+    scores: Floats
+    slack: Floats  # how far rounding may have moved each score
+    linked: Floats | None
+    decisions: Ints | None  # indices into the model's labels
+    overflowed: Mask
+
+    def take(self, rows: Ints) -> "Scored":
+        linked = None if self.linked is None else self.linked[rows]
+        decisions = None if self.decisions is None else self.decisions[rows]
+        return Scored(self.scores[rows], self.slack[rows], linked, decisions, self.overflowed[rows])
+
+
+class Model:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.encoder = Encoder(schema)
+        weights = [feature.weight for feature in schema.features if feature.weight is not None]
+        self.weights = as_matrix(weights, schema.width).T.copy()
+        self.bias = as_matrix([schema.bias], schema.width)[0]
+        self.layers = [Layer.of(layer) for layer in schema.layers]
+        self.link = None if schema.link is None else link_of(schema.link)
+        self.decider: FirstBand | HighestClass | None = None
+        if bands := bands_of(schema):
+            self.decider = FirstBand(bands, self.link)
+        elif schema.classes:
+            self.decider = HighestClass(schema.classes)
+
+    @property
+    def outputs_size(self) -> int:
+        """How many outputs the layers have in all."""
+        return len(self.bias) + sum(len(layer.bias) for layer in self.layers)
+
+    @property
+    def row_size(self) -> int:
+        """About how many numbers it takes to score one row."""
+        return len(self.schema.features) + 2 * self.outputs_size
+
+    def dot_product(self, encoded: Encoded) -> Floats:
+        """`w·x`, where a category or a bin counts as its weight times 1."""
+        total = dot(encoded.x, self.weights)
+        for index, lookup in self.encoder.lookups.items():
+            total += lookup.table.take(encoded.slots[index], axis=0)
+        return total
+
+    def outputs(self, dot_product: Floats) -> list[Floats]:
+        """Each layer's `w·x + b`, from the first layer's `w·x`. The last is the score."""
+        outputs = [dot_product + self.bias]
+        for layer in self.layers:
+            outputs.append(dot(layer.activate(outputs[-1]), layer.weights) + layer.bias)
+        return outputs
+
+    @np.errstate(all="ignore")  # overflow is reported by row, in the result
+    def score(self, values: Values) -> Scored:
+        encoded = self.encoder.encode(values)
+        outputs = self.outputs(self.dot_product(encoded))
+        scores = outputs[-1]
+        size = self._size_of_terms(encoded, outputs)
+        slack = ROUNDING * size
+        linked = None if self.link is None else self.link.apply(scores)
+        decisions = None if self.decider is None else self.decider.decide(scores, slack)
+        # An activation or a link can turn infinity back into an ordinary number, so every stage is looked at.
+        overflowed = np.zeros(len(scores), dtype=bool)
+        for stage in (*outputs, size, *([] if linked is None else [linked])):
+            if not (finite := np.isfinite(stage)).all():
+                overflowed |= ~finite.all(axis=1)
+        return Scored(scores, slack, linked, decisions, overflowed)
+
+    def _size_of_terms(self, encoded: Encoded, outputs: list[Floats]) -> Floats:
+        if self.layers:
+            last = self.layers[-1]
+            return np.add(dot(np.abs(last.activate(outputs[-2])), np.abs(last.weights)), np.abs(last.bias))
+        size: Floats = dot(np.abs(encoded.x), np.abs(self.weights)) + np.abs(self.bias)
+        for index, lookup in self.encoder.lookups.items():
+            size += np.abs(lookup.table.take(encoded.slots[index], axis=0))
+        return size
