@@ -1,0 +1,1 @@
+"""Schemas, headers and rows, read in from files."""

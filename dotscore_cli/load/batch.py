@@ -1,0 +1,114 @@
+"""A batch of rows as Arrow columns, and the faults that can be found in one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dotscore_cli.core.arrays import Ints, Mask
+from dotscore_cli.load.buffers import as_text
+from dotscore_cli.schema.findings import Finding, RuleId
+from dotscore_cli.schema.header import Header
+from dotscore_cli.schema.notation import PLAIN, Notation
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Rows of one batch that break one rule in one place."""
+
+    rule: RuleId
+    column: str | None
+    rows: Ints
+    evidence: Callable[[Ints], pa.Array]  # the text to quote for some of the rows, fetched only if wanted
+    describe: Callable[[str], tuple[str, str]]  # from that text to a message and its fix
+
+    def without(self, rows: Mask) -> "Fault":
+        return Fault(self.rule, self.column, self.rows[~rows[self.rows]], self.evidence, self.describe)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to read, by position, and what for. A column that is also text is read as text."""
+
+    numbers: tuple[int, ...]
+    categories: tuple[int, ...]
+    texts: tuple[int, ...]
+    spare: tuple[int, ...]
+    most_rows: int
+
+    @property
+    def positions(self) -> list[int]:
+        return sorted({*self.numbers, *self.categories, *self.texts, *self.spare})
+
+
+class Batch:
+    """Rows from a typed source. The columns are named by their position in the source."""
+
+    def __init__(self, cells: pa.RecordBatch, notation: Notation = PLAIN, faults: Sequence[Fault] = ()) -> None:
+        self.cells = cells
+        self.notation = notation
+        self.faults = faults  # rows that could not be split into cells; all their cells are null
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def column(self, position: int) -> pa.Array:
+        return self.cells.column(str(position))
+
+    def columns(self, positions: Sequence[int]) -> pa.RecordBatch:
+        return self.cells.select([str(position) for position in positions])
+
+    def kept(self, position: int) -> pa.Array:
+        """A column to copy to the output, with one type in every batch."""
+        column = self.column(position)
+        return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+    def text(self, position: int, rows: Ints) -> pa.Array:
+        """Some cells of one column, as they were typed."""
+        return as_text(self.column(position).take(rows))
+
+    def lines(self, rows: Ints) -> Ints | None:
+        """Where these rows start in the file, if it has lines."""
+        return None
+
+    def records(self, rows: Ints) -> pa.Array:
+        """These rows as the file has them, or the cells that were read if it has no text."""
+        cells = [as_text(column.take(rows)) for column in self.cells.columns if not pa.types.is_nested(column.type)]
+        return pc.binary_join_element_wise(*cells, ",")
+
+    def stop(self, bad: Mask) -> tuple[int, Finding] | None:
+        """The first row from which no other can be trusted, given the rows that have faults."""
+        return None
+
+
+class Piece(Protocol):
+    """Rows that have been counted. Parsing them may be left to another thread."""
+
+    def __len__(self) -> int: ...
+
+    def parse(self) -> Batch: ...
+
+
+@dataclass(frozen=True)
+class Parsed:
+    batch: Batch
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def parse(self) -> Batch:
+        return self.batch
+
+
+class Reader(Protocol):
+    header: Header
+
+    def pieces(self, wanted: Wanted) -> Iterator[Piece]: ...
+
+
+def with_gaps(cells: pa.RecordBatch, present: Mask) -> pa.RecordBatch:
+    """`cells`, spread out to leave a row of nulls wherever `present` is false."""
+    return cells.take(pa.array(np.cumsum(present) - 1, mask=~present))

@@ -1,0 +1,51 @@
+"""Passes arrays between Arrow and NumPy, without copying where that is possible."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dotscore_cli.core.arrays import Bytes, Ints, Mask
+from dotscore_cli.schema.errors import DotscoreError
+
+
+def text_array(content: Any, offsets: Ints) -> pa.Array:
+    """The strings that lie between each pair of `offsets` in a buffer of UTF-8."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(content)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def offsets_of(texts: pa.Array) -> Ints:
+    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+
+
+def content_of(texts: pa.Array) -> pa.Buffer:
+    """The strings, end to end."""
+    if not len(texts):
+        return pa.py_buffer(b"")
+    offsets = offsets_of(texts)
+    return texts.buffers()[2][offsets[0] : offsets[-1]]
+
+
+def bytes_of(texts: pa.Array) -> Bytes:
+    return np.frombuffer(content_of(texts), np.uint8)
+
+
+def mask_of(flags: pa.Array) -> Mask:
+    """Nulls count as false."""
+    mask: Mask = (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+    return mask
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    """Cells as strings, with an absent one as the empty string."""
+    text = to_strings(cells)
+    return text.fill_null("") if text.null_count else text
+
+
+def to_strings(cells: pa.Array) -> pa.Array:
+    try:
+        return cells if cells.type == pa.string() else cells.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
+        advice = "Leave the column out, or write --format parquet."
+        raise DotscoreError(f"a column holds {cells.type}, which has no form as text. {advice}") from error

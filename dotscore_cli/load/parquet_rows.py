@@ -1,0 +1,54 @@
+"""Reads the rows of a Parquet file."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dotscore_cli.load.batch import Batch, Parsed, Wanted
+from dotscore_cli.load.source import Source
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.findings import DriftError, RuleId
+from dotscore_cli.schema.header import Header
+from dotscore_cli.schema.types import Schema
+
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+
+
+@contextmanager
+def open_parquet(source: Source, schema: Schema) -> Iterator["ParquetReader"]:
+    if source.compression:
+        raise DotscoreError(f"{source.name}: Parquet compresses itself. Decompress the file first.")
+    with source.rereadable() as whole, whole.open() as file:  # Parquet keeps its index at the end
+        try:
+            parquet = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+        except (pa.ArrowException, OSError) as error:
+            file.seek(0)
+            if file.read(4) == b"PAR1":
+                raise source.truncated(None, "the Parquet footer cannot be read") from error
+            raise DotscoreError(f"{source.name} is not a Parquet file. Say what it is with --input-format.") from error
+        yield ParquetReader(parquet, source)
+
+
+class ParquetReader:
+    def __init__(self, parquet: pq.ParquetFile, source: Source) -> None:
+        self._parquet, self._source = parquet, source
+        self._fields = [field for field in parquet.schema_arrow if not UNNAMED_INDEX.fullmatch(field.name)]
+        self.header = Header(source.name, None, tuple(field.name for field in self._fields))
+
+    def pieces(self, wanted: Wanted) -> Iterator[Parsed]:
+        for position in (*wanted.numbers, *wanted.categories):
+            if pa.types.is_nested((field := self._fields[position]).type):
+                message = f"{field.name} holds {field.type}, where a feature needs one value"
+                rule: RuleId = "bad-number" if position in wanted.numbers else "unknown-category"
+                raise DriftError(self.header.finding(rule, [field.name], message, "Give each value its own column."))
+        names = [self._fields[position].name for position in wanted.positions]
+        labels = [str(position) for position in wanted.positions]
+        try:
+            for cells in self._parquet.iter_batches(wanted.most_rows, columns=names, use_threads=False):
+                if len(cells):
+                    yield Parsed(Batch(cells.select(names).rename_columns(labels)))
+        except (pa.ArrowException, OSError) as error:
+            raise self._source.truncated(None, str(error).strip().partition("\n")[0]) from error

@@ -1,0 +1,24 @@
+"""Opens the reader for a source's format. Each is imported only when it is needed."""
+
+from contextlib import AbstractContextManager
+
+from dotscore_cli.load.batch import Reader
+from dotscore_cli.load.source import Source
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.types import Schema
+
+
+def open_reader(source: Source, schema: Schema) -> AbstractContextManager[Reader]:
+    if source.format in ("csv", "tsv"):
+        from dotscore_cli.load.csv_rows import open_csv
+
+        return open_csv(source, schema)
+    if source.options.no_header:
+        raise DotscoreError(f"--no-header is for CSV and TSV, and {source.name} names its own columns. Leave it out.")
+    if source.format == "jsonl":
+        from dotscore_cli.load.jsonl_rows import open_jsonl
+
+        return open_jsonl(source, schema)
+    from dotscore_cli.load.parquet_rows import open_parquet
+
+    return open_parquet(source, schema)

@@ -1,0 +1,55 @@
+"""Loads a schema from its YAML file, and puts the file and line on every error."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.inspect import type_info
+
+from dotscore_cli.load.yaml_tree import MAX_SIZE, Node, YamlError, parse_yaml
+from dotscore_cli.load.yaml_types import TypedReader
+from dotscore_cli.schema.errors import DotscoreError, SchemaError
+from dotscore_cli.schema.types import FORMAT_VERSION, Schema
+from dotscore_cli.schema.validate import validate
+
+
+@dataclass(frozen=True)
+class SchemaFile:
+    path: str
+    schema: Schema
+    content: bytes
+    data_line: int
+    example_lines: tuple[int, ...]
+
+
+def read_schema(path: str) -> SchemaFile:
+    with Path(path).open("rb") as file:
+        content = file.read(MAX_SIZE + 1)
+    if len(content) > MAX_SIZE:
+        raise DotscoreError(f"{path}: the file is over {MAX_SIZE >> 20} MiB, the limit for a schema.")
+    try:
+        root = parse_yaml(content.decode("utf-8-sig"))
+        _check_version(root)
+        schema: Schema = TypedReader().read(root, type_info(Schema), "a schema")
+        validate(schema)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise DotscoreError(f"{path}:{line}: a schema must be UTF-8 text. Save it as UTF-8.") from error
+    except YamlError as error:
+        raise DotscoreError(f"{path}:{error.line}: {error}") from error
+    except SchemaError as error:
+        raise DotscoreError(f"{path}:{root.line_of(error.path)}: {error}") from error
+    example_lines = tuple(root.line_of(("examples", index)) for index in range(len(schema.examples)))
+    return SchemaFile(path, schema, content, root.line_of(("data",)), example_lines)
+
+
+def _check_version(root: Node) -> None:
+    """Comes first, since a newer format may have keys that this version does not know."""
+    if not isinstance(root.value, dict):
+        advice = "A schema is YAML that starts with 'dotscore: 1', and comes before the data on the command line."
+        raise YamlError(root.line, f"this is not a schema. {advice}")
+    if "dotscore" not in root.value:
+        raise YamlError(root.line, f"the format version is missing. Start the file with 'dotscore: {FORMAT_VERSION}'.")
+    version = root.value["dotscore"]
+    if isinstance(version.value, str) and version.value.isdecimal() and float(version.value) > FORMAT_VERSION:
+        problem = f"this schema has format version {version.value}, which is newer than this dotscore reads"
+        raise YamlError(version.line, f"{problem} ({FORMAT_VERSION}). Upgrade dotscore.")

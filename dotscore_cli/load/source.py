@@ -1,0 +1,172 @@
+"""Where rows come from, what kind of file it is, and its bytes as UTF-8."""
+
+import codecs
+import io
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.findings import DriftError, Finding
+from dotscore_cli.schema.notation import Mark
+
+FORMATS = {
+    "csv": "csv",
+    "tsv": "tsv",
+    "tab": "tsv",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "parquet": "parquet",
+    "pq": "parquet",
+}
+COMPRESSIONS = {"gz": "gzip", "zst": "zstd"}
+MAX_RECORD = 16 << 20
+PIECE = 2 << 20
+
+# How other kinds of file begin, for the message that refuses them.
+NOT_TEXT = {
+    b"PK\x03\x04": "is an Excel workbook or a zip archive. Save it as CSV UTF-8.",
+    b"\xd0\xcf\x11\xe0": "is an Excel workbook. Save it as CSV UTF-8.",
+    b"\x1f\x8b": "is compressed with gzip. Pass --input-format csv.gz, or end its name with .gz.",
+    b"\x28\xb5\x2f\xfd": "is compressed with zstd. Pass --input-format csv.zst, or end its name with .zst.",
+    b"PAR1\x15": "is a Parquet file. Pass --input-format parquet.",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user has said about a file."""
+
+    input_format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: Mark | None = None
+    no_header: bool = False
+    by_name: bool = False
+    piece_size: int = PIECE
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    options: ReadOptions
+    copy: str | None = None  # where a pipe's content has been put
+
+    @property
+    def name(self) -> str:
+        return "<stdin>" if self.path == "-" else self.path
+
+    @property
+    def compression(self) -> str | None:
+        return COMPRESSIONS.get(self._endings[-1]) or COMPRESSIONS.get(self.path.lower().rpartition(".")[2])
+
+    @property
+    def format(self) -> str:
+        endings = [ending for ending in self._endings if ending not in COMPRESSIONS]
+        return FORMATS.get(endings[-1] if endings else "", "csv")
+
+    @property
+    def has_known_ending(self) -> bool:
+        return not FORMATS.keys().isdisjoint(Path(self.path).name.lower().split(".")[1:])
+
+    @property
+    def _endings(self) -> list[str]:
+        return (self.options.input_format or Path(self.path).name).lower().split(".")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if self.copy or self.path != "-":
+            with Path(self.copy or self.path).open("rb") as file:
+                yield file
+        elif sys.stdin is None:
+            raise DotscoreError("standard input is closed. Name a file instead of -.")
+        else:
+            yield sys.stdin.buffer
+
+    @contextmanager
+    def rereadable(self) -> Iterator["Source"]:
+        """The source itself or, if it is a pipe, a temporary copy of it."""
+        if self.copy or (self.path != "-" and Path(self.path).is_file()):
+            yield self
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "input")
+            with self.open() as pipe, copy.open("wb") as file:
+                shutil.copyfileobj(pipe, file)
+            yield replace(self, copy=str(copy))
+
+    def undecodable(self, line: int | None) -> DotscoreError:
+        where = self.name if line is None else f"{self.name}:{line}"
+        return DotscoreError(
+            f"{where}: this is not {self.options.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
+            "encoding, as in --encoding cp1252 or --encoding utf-16."
+        )
+
+    def truncated(self, line: int | None, detail: str) -> DriftError:
+        message = f"the input is cut short or damaged ({detail})"
+        return DriftError(Finding("truncated-input", self.name, line, (), message, ("Copy or export it again.",)))
+
+
+class TextStream:
+    """A source's content as UTF-8 bytes, with no byte-order mark. What is peeked at can still be read."""
+
+    def __init__(self, source: Source, file: IO[Any]) -> None:
+        self._source = source
+        self._file = file
+        self._ahead = b""
+        self.exhausted = False
+
+    def peek(self, size: int) -> bytes:
+        """At least the next `size` bytes, unless the input ends first."""
+        if len(self._ahead) < size:
+            self._ahead += self._fetch(size - len(self._ahead))
+        return self._ahead
+
+    def read(self, size: int) -> bytes:
+        """About `size` bytes, and none only at the end."""
+        content, self._ahead = self._ahead[:size], self._ahead[size:]
+        return content or self._fetch(size)
+
+    def skip(self, size: int) -> None:
+        self._ahead = self.peek(size)[size:]
+
+    def _fetch(self, size: int) -> bytes:
+        if self.exhausted:  # a terminal would wait for a second end of input
+            return b""
+        try:
+            content: bytes | str = self._file.read(size)
+            self.exhausted = len(content) < size
+            return content.encode() if isinstance(content, str) else content
+        except UnicodeError as error:
+            raise self._source.undecodable(None) from error
+        except OSError as error:
+            if self._source.compression is None or error.errno is not None:
+                raise
+            raise self._source.truncated(None, str(error).strip()) from error
+
+
+@contextmanager
+def open_text(source: Source) -> Iterator[TextStream]:
+    with ExitStack() as stack:
+        file: IO[Any] = stack.enter_context(source.open())
+        if source.compression:
+            import pyarrow as pa
+
+            file = stack.enter_context(pa.CompressedInputStream(pa.PythonFile(file, "r"), source.compression))
+        if source.options.encoding:
+            file = io.TextIOWrapper(file, source.options.encoding, newline="")
+        stream = TextStream(source, file)
+        start = stream.peek(8)
+        for signature, problem in NOT_TEXT.items():
+            if start.startswith(signature):
+                raise DotscoreError(f"{source.name} {problem}")
+        if b"\0" in start[:2]:  # UTF-16 with no mark: its ASCII letters pass for UTF-8
+            raise source.undecodable(1)
+        if start.startswith(codecs.BOM_UTF8):
+            stream.skip(len(codecs.BOM_UTF8))
+        yield stream
