@@ -1,0 +1,5 @@
+"""Runs the command line as `python -m dotscore_cli`."""
+
+from dotscore_cli.cli.app import main
+
+main()

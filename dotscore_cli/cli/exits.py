@@ -1,0 +1,63 @@
+"""The one place where errors become messages and exit codes."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Any
+
+from dotscore_cli.render.escape import printable
+from dotscore_cli.render.findings import findings_text
+from dotscore_cli.render.screen import Screen
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.findings import DriftError
+
+DONE, FINDING, COULD_NOT_RUN, INTERRUPTED = 0, 1, 2, 130
+
+
+def exiting(command: Callable[..., int]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**values: Any) -> None:
+        code = _exit_code(lambda: command(**values))
+        try:
+            if sys.stdout:
+                sys.stdout.flush()
+        except OSError:  # Python would try again on its way out, and complain
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(code)
+
+    return run
+
+
+def tell(message: str) -> None:
+    """A line on standard error."""
+    _write(f"{printable(message)}\n")
+
+
+def _exit_code(command: Callable[[], int]) -> int:
+    try:
+        return command()
+    except DriftError as error:
+        _write(findings_text(error.findings, Screen.of(sys.stderr)))
+        return FINDING
+    except BrokenPipeError:
+        return DONE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except DotscoreError as error:
+        tell(f"error: {error}")
+    except OSError as error:
+        tell(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+    except MemoryError:
+        tell("error: out of memory")
+    except Exception as error:  # left to Python, this would exit 1, and pass for a finding
+        tell(f"error: internal fault, please report it: {type(error).__name__}: {error}")
+    return COULD_NOT_RUN
+
+
+def _write(text: str) -> None:
+    if sys.stderr:
+        with suppress(OSError):
+            sys.stderr.buffer.write(text.encode())
+            sys.stderr.buffer.flush()

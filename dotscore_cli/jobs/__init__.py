@@ -1,0 +1,1 @@
+"""The streaming loop, and one module for each command."""

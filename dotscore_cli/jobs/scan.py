@@ -1,0 +1,107 @@
+"""The one streaming loop: match the header, then parse and assess each piece of the file, in order."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from itertools import islice
+
+from dotscore_cli.core.model import Model
+from dotscore_cli.jobs.order_effect import OrderEffect
+from dotscore_cli.jobs.plan import Assessed, Plan
+from dotscore_cli.jobs.threads import Threads
+from dotscore_cli.load.batch import Piece, Reader, Wanted
+from dotscore_cli.load.readers import open_reader
+from dotscore_cli.load.source import Source
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.findings import DriftError, Finding
+from dotscore_cli.schema.header import match_header
+
+# A batch holds about this many numbers, however short or long its rows are.
+BATCH_NUMBERS = 400_000
+# A run that is about to fail on its header reads this much, to show what the fault would have done.
+SAMPLED_BATCHES = 3
+
+Progress = Callable[[int], None]
+
+
+class Scan:
+    def __init__(
+        self, model: Model, source: Source, reader: Reader, threads: Threads, progress: Progress | None
+    ) -> None:
+        self.model, self.source, self.header, self.threads = model, source, reader.header, threads
+        self._reader, self._progress = reader, progress
+        match = match_header(model.schema, reader.header, source.options.by_name)
+        if match.layout is None:
+            raise DriftError(*match.findings)
+        self.findings, self.layout = match.findings, match.layout
+        self.rows_read = 0
+
+    def most_rows(self, growth: int = 1) -> int:
+        """The size of a batch. `growth` is how much larger than usual a row's output is."""
+        return max(1, BATCH_NUMBERS // (growth * self.model.row_size))
+
+    def assess(self, texts: Iterable[int] = (), growth: int = 1) -> Iterator[Assessed]:
+        """`texts` are the columns to copy beside the id."""
+        layout, encoder = self.layout, self.model.encoder
+        copied = tuple(dict.fromkeys([*([] if layout.id is None else [layout.id]), *texts]))
+        label = layout.id
+        if label is None and self.source.format in ("csv", "tsv") and 0 not in layout.features:
+            label = 0
+        wanted = Wanted(
+            numbers=tuple(layout.features[index] for index in encoder.numeric),
+            categories=tuple(layout.features[index] for index in encoder.categories),
+            texts=copied if label is None else (*copied, label),
+            spare=layout.spare,
+            most_rows=self.most_rows(growth),
+        )
+        plan = Plan(self.model, self.source.name, layout.features, copied, label)
+
+        def work(numbered: tuple[Piece, int, bool]) -> Assessed:
+            piece, first_row, last = numbered
+            return plan.assess(piece.parse(), first_row, last)
+
+        for assessed in self.threads.map(work, _numbered(self._reader.pieces(wanted))):
+            self.rows_read += assessed.end
+            if self._progress:
+                self._progress(self.rows_read)
+            yield assessed
+            if assessed.stop:
+                raise DriftError(assessed.stop)
+        if not self.rows_read:
+            advice = "Check the step that made the file."
+            raise DriftError(
+                Finding("no-rows", self.source.name, self.header.line, (), "there are no data rows", (advice,))
+            )
+
+    def require_header(self) -> None:
+        """Fails on any drift in the header, with its effect on the first rows."""
+        if not self.findings:
+            return
+        effect = OrderEffect(self.model, self.layout)
+        whole = False
+        if effect.applies:
+            with suppress(DriftError, DotscoreError):  # the header comes first
+                batches = self.assess()
+                for assessed in islice(batches, SAMPLED_BATCHES):
+                    effect.add(assessed)
+                whole = next(batches, None) is None
+        raise DriftError(*effect.added_to(self.findings, whole))
+
+
+@contextmanager
+def open_scan(model: Model, source: Source, progress: Progress | None = None) -> Iterator[Scan]:
+    with open_reader(source, model.schema) as reader, closing(Threads()) as threads:
+        yield Scan(model, source, reader, threads, progress)
+
+
+def _numbered(pieces: Iterator[Piece]) -> Iterator[tuple[Piece, int, bool]]:
+    """Each piece, with the number of its first row and whether it is the last."""
+    piece, first_row = next(pieces, None), 1
+    while piece is not None:
+        try:
+            following = next(pieces, None)
+        except Exception:
+            yield piece, first_row, False
+            raise
+        yield piece, first_row, following is None
+        first_row += len(piece)
+        piece = following

@@ -1,0 +1,42 @@
+"""Runs a function over a stream on several threads, and keeps the stream's order."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import pyarrow as pa
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each thread has a few pieces in hand, so the cap on threads is the cap on memory.
+MOST_THREADS = 4
+
+
+class Threads:
+    def __init__(self) -> None:
+        self._count = min(pa.cpu_count(), MOST_THREADS)
+        self._pool = ThreadPoolExecutor(self._count)
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """An error from `items` waits its turn, so the first fault in a file is the one that is reported."""
+        pending: deque[Future[Result]] = deque()
+        for future in self._submit(function, items):
+            pending.append(future)
+            if len(pending) > self._count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _submit(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Future[Result]]:
+        try:
+            for item in items:
+                yield self._pool.submit(function, item)
+        except Exception as error:
+            failure: Future[Result] = Future()
+            failure.set_exception(error)
+            yield failure

@@ -1,0 +1,109 @@
+"""Sheets as aligned text. The signs and marks carry the meaning, and colour only adds to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from dotscore_cli.render.escape import printable
+from dotscore_cli.render.screen import Screen
+from dotscore_cli.render.sheet import Line, Sheet, Table
+
+WIDEST_BAR, NARROWEST_BAR = 16, 5
+SHORTEST_TEXT = 11
+STYLES = {"verdict": "bold", "fact": "none", "note": "dim"}
+
+
+def sheet_text(sheet: Sheet, screen: Screen) -> str:
+    lines = [screen.paint(line, "bold") for line in _wrapped(sheet.title, screen)]
+    for index, block in enumerate(sheet.blocks):
+        if isinstance(block, Table):
+            lines += [*([""] if index else []), *_table(block, screen)]
+        else:
+            lines += [screen.paint(line, STYLES[block.role]) for line in _wrapped(block.text, screen)]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def bar_text(span: tuple[float, float], width: int) -> tuple[int, str]:
+    """Where a bar starts, and its marks: solid if it rises, shaded if it falls, and a dot if it does neither."""
+    low, high = sorted(round(share * width) for share in span)
+    mark = "·" if span[0] == span[1] else "█" if span[1] > span[0] else "░"
+    return min(low, width - 1), mark * max(high - low, 1)
+
+
+@dataclass
+class Fit:
+    """Column widths, by index, and what else gives way to a narrow screen."""
+
+    widths: dict[int, int]
+    bar: int
+    gap: int = 3
+
+    @property
+    def figures(self) -> int:
+        return sum(self.widths.values()) + self.gap * (len(self.widths) - 1)
+
+    def excess(self, room: int) -> int:
+        return self.figures + (self.gap + self.bar if self.bar else 0) - room
+
+
+def _fit(table: Table, rows: Sequence[Sequence[str]], room: int | None) -> Fit:
+    has_bars = any(line.bar for line in table.lines)
+    fit = Fit(
+        {index: max(map(cell_len, cells)) for index, cells in enumerate(zip(*rows, strict=True))}, WIDEST_BAR * has_bars
+    )
+    if room is None or fit.excess(room) <= 0:
+        return fit
+    for fit.gap in (2, 1) if has_bars else ():
+        fit.bar = max(NARROWEST_BAR, min(WIDEST_BAR, room - fit.figures - fit.gap))
+        if fit.excess(room) <= 0:
+            return fit
+    fit.bar, fit.gap = 0, 2
+    if fit.excess(room) > 0 and has_bars:
+        fit.gap = 1
+    for index, column in enumerate(table.columns):
+        if column.spare and fit.excess(room) > 0:
+            del fit.widths[index]
+    # Names are folded last, and figures never are.
+    for index, column in enumerate(table.columns):
+        if column.left and has_bars and fit.excess(room) > 0:
+            fit.widths[index] = min(fit.widths[index], max(SHORTEST_TEXT, fit.widths[index] - fit.excess(room)))
+    return fit
+
+
+def _table(table: Table, screen: Screen) -> Iterator[str]:
+    heading = Line(tuple(column.name for column in table.columns))
+    lines = [heading, *table.lines, *table.totals]
+    rows = [[printable(cell) for cell in line.cells] for line in lines]
+    fit = _fit(table, rows, screen.width)
+    for number, (line, row) in enumerate(zip(lines, rows, strict=True)):
+        if number == 1 + len(table.lines):
+            yield screen.paint("─" * fit.figures, "dim")
+        # A name that is too long runs on over the lines below it.
+        parts = {
+            i: chop_cells(row[i], width) if cell_len(row[i]) > width else [row[i]] for i, width in fit.widths.items()
+        }
+        for depth in range(max(map(len, parts.values()))):
+            cells = [
+                _padded("".join(parts[i][depth : depth + 1]), width, table.columns[i].left)
+                for i, width in fit.widths.items()
+            ]
+            text = (" " * fit.gap).join(cells)
+            if fit.bar and not depth and (span := table.span(line)):
+                start, marks = bar_text(span, fit.bar)
+                text += " " * (fit.gap + start) + screen.paint(marks, {"█": "blue", "░": "red"}.get(marks[0], "dim"))
+            yield screen.paint(text.rstrip(), "dim") if line is heading else text.rstrip()
+
+
+def _padded(text: str, width: int, left: bool) -> str:
+    return set_cell_size(text, width) if left else " " * (width - cell_len(text)) + text
+
+
+def _wrapped(text: str, screen: Screen) -> list[str]:
+    lines: list[str] = []
+    for word in printable(text).split(" ") if text else ():
+        if lines and (screen.width is None or cell_len(f"{lines[-1]} {word}") <= screen.width):
+            lines[-1] += f" {word}"
+        else:
+            lines += chop_cells(f"  {word}" if lines else word, screen.width) if screen.width else [word]
+    return lines

@@ -1,0 +1,94 @@
+"""Writers of flat records. Each encodes a batch on any thread, and writes what it has encoded in order."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any, Protocol
+
+import pyarrow as pa
+
+from dotscore_cli.render.csv_text import csv_header, csv_rows
+from dotscore_cli.render.files import Valve
+from dotscore_cli.render.jsonl_text import jsonl_rows
+
+ROW_GROUP_SIZE = 16 << 20
+
+
+class Writer(Protocol):
+    def encode(self, records: pa.RecordBatch) -> Any: ...
+
+    def write(self, encoded: Any) -> None: ...
+
+
+class TextWriter:
+    """The header waits for the first rows, so a run that fails at once writes nothing."""
+
+    def __init__(
+        self, file: IO[bytes], header: Callable[[list[str]], bytes], rows: Callable[[pa.RecordBatch], pa.Buffer]
+    ) -> None:
+        self._file, self._header, self._rows = file, header, rows
+        self._started = False
+
+    def encode(self, records: pa.RecordBatch) -> tuple[pa.Schema, pa.Buffer]:
+        return records.schema, self._rows(records)
+
+    def write(self, encoded: tuple[pa.Schema, pa.Buffer]) -> None:
+        schema, rows = encoded
+        if not self._started:
+            self._file.write(self._header(schema.names))
+            self._started = True
+        self._file.write(rows)
+
+
+class ParquetWriter:
+    def __init__(self, sink: Valve) -> None:
+        self._sink = sink
+        self._writer: Any = None
+        self._waiting: list[pa.RecordBatch] = []
+        self._size = 0
+
+    def encode(self, records: pa.RecordBatch) -> pa.RecordBatch:
+        columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in records.columns]
+        return pa.RecordBatch.from_arrays(columns, names=records.schema.names)
+
+    def write(self, encoded: pa.RecordBatch) -> None:
+        self._waiting.append(encoded)
+        self._size += encoded.nbytes
+        if self._size >= ROW_GROUP_SIZE:
+            self.flush()
+
+    def flush(self) -> None:
+        import pyarrow.parquet as pq
+
+        if self._waiting:
+            table = pa.Table.from_batches(self._waiting)
+            self._waiting, self._size = [], 0
+            # Scores seldom repeat, so a dictionary of them would only cost time.
+            repeating = [field.name for field in table.schema if field.type == pa.string()]
+            self._writer = self._writer or pq.ParquetWriter(self._sink, table.schema, use_dictionary=repeating)
+            self._writer.write_table(table)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+
+
+@contextmanager
+def open_writer(format_: str, file: IO[bytes], bom: bool) -> Iterator[Writer]:
+    if format_ == "parquet":
+        sink = Valve(file)
+        parquet = ParquetWriter(sink)
+        try:
+            yield parquet
+            parquet.flush()
+            parquet.close()
+        finally:
+            sink.file = None  # after a failure, a footer would make the part pass for the whole
+            parquet.close()
+    elif format_ == "jsonl":
+        yield TextWriter(file, lambda _: b"", jsonl_rows)
+    else:
+        separator, mark = "\t" if format_ == "tsv" else ",", codecs.BOM_UTF8 if bom else b""
+        yield TextWriter(
+            file, lambda names: mark + csv_header(names, separator), lambda rows: csv_rows(rows, separator)
+        )
