@@ -10,8 +10,6 @@ from dotscore_cli.cli.exits import DONE, FINDING
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.reading import Reading, SchemaPath
 from dotscore_cli.cli.writing import OutputPath, format_of
-from dotscore_cli.render.findings import report_json, report_text
-from dotscore_cli.render.screen import Screen
 
 
 def check(
@@ -40,6 +38,8 @@ def check(
     from dotscore_cli.core.model import Model
     from dotscore_cli.jobs import check as job
     from dotscore_cli.render.files import open_output, refuse_overlap
+    from dotscore_cli.render.findings import report_json, report_text
+    from dotscore_cli.render.screen import Screen
 
     paths = data or job.data_files(loaded)
     refuse_overlap([schema, *paths], [output])

@@ -1,15 +1,13 @@
 """The one place where errors become messages and exit codes."""
 
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from typing import Any
 
+from dotscore_cli.cli.process import end_process
 from dotscore_cli.render.escape import printable
-from dotscore_cli.render.findings import findings_text
-from dotscore_cli.render.screen import Screen
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError
 
@@ -19,13 +17,7 @@ DONE, FINDING, COULD_NOT_RUN, INTERRUPTED = 0, 1, 2, 130
 def exiting(command: Callable[..., int]) -> Callable[..., None]:
     @wraps(command)
     def run(**values: Any) -> None:
-        code = _exit_code(lambda: command(**values))
-        try:
-            if sys.stdout:
-                sys.stdout.flush()
-        except OSError:  # Python would try again on its way out, and complain
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(code)
+        end_process(_exit_code(lambda: command(**values)))
 
     return run
 
@@ -39,6 +31,9 @@ def _exit_code(command: Callable[[], int]) -> int:
     try:
         return command()
     except DriftError as error:
+        from dotscore_cli.render.findings import findings_text
+        from dotscore_cli.render.screen import Screen
+
         _write(findings_text(error.findings, Screen.of(sys.stderr)))
         return FINDING
     except BrokenPipeError:

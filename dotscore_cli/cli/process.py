@@ -1,9 +1,11 @@
-"""Settings for a process of our own, which a library must leave to its host."""
+"""How a process of our own starts and ends: choices that a library must leave to its host."""
 
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 
 class WithoutPandas:
@@ -19,9 +21,22 @@ def prepare_process() -> None:
     sys.meta_path.insert(0, WithoutPandas())
     # Our threads each take a piece of the file, and BLAS's threads would only compete with them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Arrow and NumPy then reuse each other's freed blocks, where two allocators would each keep their own.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Unwinding removes any half-written file.
     for name in ("SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     # Importing makes many objects and no garbage, so collecting as often as usual is time lost.
     gc.set_threshold(100_000)
+    # glibc hands each large block back to the system, to be cleared again for the next piece of the file, until
+    # it has seen a larger one freed (see mallopt(3) on the dynamic mmap threshold). This block is never touched.
+    bytes(16 << 20)
+
+
+def end_process(code: int) -> NoReturn:
+    """Skips the interpreter's tidying, which takes a tenth of a short run. Every file is closed by now."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):  # a failure to write has been reported already
+            stream.flush()
+    os._exit(code)

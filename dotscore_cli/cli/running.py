@@ -6,8 +6,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
-import pyarrow as pa
-
 from dotscore_cli.cli.choosing import Choosing
 from dotscore_cli.cli.exits import tell
 from dotscore_cli.cli.progress import Counter, progress
@@ -15,6 +13,7 @@ from dotscore_cli.cli.writing import RECORD_FORMATS, Writing, format_of
 from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.rejects import Rejects
 from dotscore_cli.jobs.run import Request, Run, open_run
+from dotscore_cli.load.flat import Flat
 from dotscore_cli.load.schema_file import SchemaFile
 from dotscore_cli.load.source import Source
 from dotscore_cli.render.files import open_output, refuse_overlap
@@ -26,7 +25,7 @@ from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.wording import counted
 
-Encode = Callable[[pa.RecordBatch], Any]
+Encode = Callable[[Flat], Any]
 
 
 @dataclass(frozen=True)

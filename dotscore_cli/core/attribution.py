@@ -11,7 +11,7 @@ import numpy as np
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.baseline import Baseline
 from dotscore_cli.core.dot import dot
-from dotscore_cli.core.encoder import Encoded, Values
+from dotscore_cli.core.encoder import Encoded
 from dotscore_cli.core.focus import Focus
 from dotscore_cli.core.model import Model, Scored
 
@@ -35,9 +35,8 @@ class Attributor:
         return "baseline" if self.baseline.rows or self.model.layers else "bias"
 
     @np.errstate(all="ignore")  # callers look for overflow in the result
-    def attribute(self, values: Values, scored: Scored) -> Attribution:
-        encoder = self.model.encoder
-        encoded = encoder.encode(values)
+    def attribute(self, scored: Scored) -> Attribution:
+        encoder, encoded = self.model.encoder, scored.encoded
         # With one output every row has the same direction, and one row of it serves them all.
         direction = self.focus.direction(scored) if self.model.schema.classes else np.ones((1, 1))
         multipliers = self._carry_back(direction, encoded)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.dot import dot
-from dotscore_cli.core.encoder import Values
+from dotscore_cli.core.encoder import Encoded
 from dotscore_cli.core.model import Model
 
 
@@ -23,8 +23,7 @@ class Baseline:
         )
 
     @classmethod
-    def of(cls, model: Model, values: Values) -> "Baseline":
-        encoded = model.encoder.encode(values)
+    def of(cls, model: Model, encoded: Encoded) -> "Baseline":
         rows = len(encoded.x)
         looked_up = {
             index: np.bincount(encoded.slots[index], minlength=len(lookup.table)) / rows @ lookup.table

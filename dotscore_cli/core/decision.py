@@ -47,8 +47,11 @@ class FirstBand:
         self.thresholds = [Threshold.of(condition, link) for condition in bands.conditions]
 
     def decide(self, scores: Floats, slack: Floats) -> Ints:
-        holds = [threshold.holds(scores[:, 0], slack[:, 0]) for threshold in self.thresholds]
-        return np.select(holds, list(range(len(holds))), default=len(holds))
+        band, undecided = np.zeros(len(scores), dtype=np.int32), np.ones(len(scores), dtype=bool)
+        for threshold in self.thresholds:
+            undecided &= ~threshold.holds(scores[:, 0], slack[:, 0])
+            band += undecided
+        return band
 
     def because(self, choice: int) -> str:
         return str(self.conditions[choice] if choice < len(self.conditions) else self.conditions[-1].negated())

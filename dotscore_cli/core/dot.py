@@ -24,6 +24,6 @@ def dot(rows: Floats, weights: Floats) -> Floats:
 
 
 def as_matrix(weights: Sequence[Weight], outputs: int) -> Floats:
-    """A row for each weight and a column for each output. A lone number stands for every output."""
+    """A row for each weight and a column for each output. A lone number stands for every output, and -0 is 0."""
     rows = [weight if isinstance(weight, tuple) else (weight,) * outputs for weight in weights]
-    return np.array(rows, dtype=np.float64).reshape(len(weights), outputs)
+    return np.array(rows, dtype=np.float64).reshape(len(weights), outputs) + 0.0

@@ -34,6 +34,9 @@ class Encoded:
     x: Floats  # (rows, weighted features), centred and scaled
     slots: dict[int, Ints]  # by the feature's index
 
+    def take(self, rows: Ints) -> "Encoded":
+        return Encoded(self.x[rows], {index: slots[rows] for index, slots in self.slots.items()})
+
 
 class Encoder:
     def __init__(self, schema: Schema) -> None:

@@ -40,7 +40,7 @@ class Explainer:
         model = self.attributor.model
         scored = model.score(row.values)
         focus = replace(self.attributor.focus, output=int(self.attributor.focus.outputs(scored)[0]))
-        attribution = self.attributor.attribute(row.values, scored)
+        attribution = self.attributor.attribute(scored)
         contributions, direction = attribution.contributions[0], focus.direction(scored)[0]
 
         terms = []
@@ -69,7 +69,7 @@ class Explainer:
         if self.flip:
             extras.append(self._flips(row))
         if self.trace:
-            extras.append(data.Trace(tuple(self._steps(row.values))))
+            extras.append(data.Trace(tuple(self._steps(scored))))
         return data.Explanation(
             label=label,
             subject=focus.name(model.schema.classes),
@@ -121,9 +121,9 @@ class Explainer:
         }
         return data.Flips(tuple(flips.values()), tuple(name for index, name in enumerate(names) if index not in flips))
 
-    def _steps(self, values: Values) -> Iterator[data.Step]:
+    def _steps(self, scored: Scored) -> Iterator[data.Step]:
         model = self.attributor.model
-        outputs = model.outputs(model.dot_product(model.encoder.encode(values)))
+        outputs = model.outputs(model.dot_product(scored.encoded))
         inputs = len(model.schema.features)
         for number, output in enumerate(outputs, 1):
             width = output.shape[1]

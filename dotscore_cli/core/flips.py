@@ -25,9 +25,9 @@ class FlipSearch:
     def __init__(self, model: Model, row: Values) -> None:
         assert model.decider is not None
         self._model, self._row, self._decider = model, row, model.decider
-        self._encoded = model.encoder.encode(row)
-        self._dot = model.dot_product(self._encoded)[0]
         self._scored = model.score(row)
+        self._encoded = self._scored.encoded
+        self._dot = model.dot_product(self._encoded)[0]
         assert self._scored.decisions is not None
         self._choice = int(self._scored.decisions[0])
         self._labels = np.array(self._decider.labels)

@@ -12,8 +12,8 @@ from dotscore_cli.schema import types
 
 
 def sigmoid(score: Floats) -> Floats:
-    small = np.exp(-np.abs(score))  # never overflows, as exp(-score) would
-    probability: Floats = np.where(score >= 0, 1.0, small) / (1 + small)
+    small = np.exp(-np.abs(score))  # never overflows, as exp(-score) would, and is at most 1
+    probability: Floats = np.maximum(score >= 0, small) / (1 + small)
     return probability
 
 

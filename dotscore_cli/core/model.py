@@ -18,6 +18,7 @@ from dotscore_cli.schema.types import Schema
 class Scored:
     """What a model makes of some rows. Each matrix has a row for each, and a column for each output."""
 
+    encoded: Encoded
     scores: Floats
     slack: Floats  # how far rounding may have moved each score
     linked: Floats | None
@@ -27,7 +28,9 @@ class Scored:
     def take(self, rows: Ints) -> "Scored":
         linked = None if self.linked is None else self.linked[rows]
         decisions = None if self.decisions is None else self.decisions[rows]
-        return Scored(self.scores[rows], self.slack[rows], linked, decisions, self.overflowed[rows])
+        return Scored(
+            self.encoded.take(rows), self.scores[rows], self.slack[rows], linked, decisions, self.overflowed[rows]
+        )
 
 
 class Model:
@@ -83,7 +86,7 @@ class Model:
         for stage in (*outputs, size, *([] if linked is None else [linked])):
             if not (finite := np.isfinite(stage)).all():
                 overflowed |= ~finite.all(axis=1)
-        return Scored(scores, slack, linked, decisions, overflowed)
+        return Scored(encoded, scores, slack, linked, decisions, overflowed)
 
     def _size_of_terms(self, encoded: Encoded, outputs: list[Floats]) -> Floats:
         if self.layers:

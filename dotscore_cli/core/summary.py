@@ -6,7 +6,6 @@ import numpy as np
 
 from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.core.attribution import Attributor
-from dotscore_cli.core.encoder import Values
 from dotscore_cli.core.histogram import Bar, Histogram
 from dotscore_cli.core.model import Scored
 from dotscore_cli.core.shown import Shown, remainder_name
@@ -47,8 +46,8 @@ class Tally:
 
     @classmethod
     @np.errstate(all="ignore")  # callers look for overflow in the result
-    def of(cls, attributor: Attributor, values: Values, scored: Scored) -> "Tally":
-        attribution, score = attributor.attribute(values, scored), attributor.focus.score(scored)
+    def of(cls, attributor: Attributor, scored: Scored) -> "Tally":
+        attribution, score = attributor.attribute(scored), attributor.focus.score(scored)
         by_feature = np.ascontiguousarray(attribution.contributions.T)
         mean, mean_abs = by_feature.mean(axis=1), np.abs(by_feature).mean(axis=1)
         by_feature -= mean[:, None]

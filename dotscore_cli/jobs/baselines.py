@@ -34,7 +34,7 @@ def _average(model: Model, source: Source, spans: Sequence[tuple[int, int]], ski
         scan.require_header()
         rejects = Rejects(lambda _: None) if skip_bad_rows else None
         good = GoodRows(scan.assess(), Selection(scan, spans, flag="--against"), rejects)
-        parts = scan.threads.map(lambda rows: Baseline.of(model, rows.values), good)
+        parts = scan.threads.map(lambda rows: Baseline.of(model, rows.scored.encoded), good)
         baseline = reduce(Baseline.merged, parts, next(parts, Baseline.zero(model)))
         if not baseline.rows:  # every row was skipped, so this time the first says why
             return _average(model, source, spans, skip_bad_rows=False)

@@ -6,7 +6,7 @@ from functools import partial, reduce
 import numpy as np
 
 from dotscore_cli.core.explainer import Explainer, Row
-from dotscore_cli.core.explanation import Explanation
+from dotscore_cli.core.explanation import Explanation, Label
 from dotscore_cli.core.shown import Shown
 from dotscore_cli.core.summary import Summary, Tally
 from dotscore_cli.jobs.rows import Rows
@@ -56,7 +56,13 @@ def _explained(run: Run, explainer: Explainer, batches: Iterable[Rows]) -> Itera
             before = rows.take(np.array([index]))
             after = run.what_if.apply(before)
             run.attribute(after)  # refuses an overflow
-            yield explainer.explain(run.identity.label(after), as_row(after), as_row(before))
+            yield explainer.explain(_label(run, after), as_row(after), as_row(before))
+
+
+def _label(run: Run, row: Rows) -> Label:
+    cells = (as_text(column)[0].as_py() for column in run.identity.columns(row))
+    first, *kept = zip(run.identity.names, cells, strict=True)
+    return Label(int(row.numbers[0]), None if run.model.schema.id is None else first, dict(kept))
 
 
 def _summarised(run: Run, shown: Shown, batches: Iterable[Rows]) -> Summary | None:
@@ -69,4 +75,4 @@ def _summarised(run: Run, shown: Shown, batches: Iterable[Rows]) -> Summary | No
 
 
 def _tally(run: Run, rows: Rows) -> Tally:
-    return Tally.of(run.attributor, rows.values, rows.scored)
+    return Tally.of(run.attributor, rows.scored)

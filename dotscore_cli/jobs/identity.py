@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from dotscore_cli.core.explanation import Label
 from dotscore_cli.jobs.rows import Rows
 from dotscore_cli.jobs.scan import Scan
-from dotscore_cli.load.buffers import as_text
+from dotscore_cli.load.buffers import arrow_of
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import quoted
 
@@ -35,10 +34,5 @@ class Identity:
         self.names = ["row" if schema.id is None else schema.id, *self.kept.values()]
 
     def columns(self, rows: Rows) -> list[pa.Array]:
-        first = pa.array(rows.numbers) if self._id is None else rows.texts[self._id]
+        first = arrow_of(rows.numbers) if self._id is None else rows.texts[self._id]
         return [first, *(rows.texts[position] for position in self.kept)]
-
-    def label(self, row: Rows) -> Label:
-        first, *kept = (as_text(column)[0].as_py() for column in self.columns(row))
-        named = None if self._id is None else (self.names[0], first)
-        return Label(int(row.numbers[0]), named, dict(zip(self.names[1:], kept, strict=True)))

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Mask
 from dotscore_cli.jobs.plan import Assessed
+from dotscore_cli.load.flat import Flat
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.wording import counted, plain
 
@@ -24,10 +25,10 @@ COLUMNS = pa.schema(
 
 
 class Rejects:
-    def __init__(self, write: Callable[[pa.RecordBatch], None], most_percent: float | None = None) -> None:
+    def __init__(self, write: Callable[[Flat], None], most_percent: float | None = None) -> None:
         self._write, self._most_percent = write, most_percent
         self.count = self.scored = 0
-        write(pa.RecordBatch.from_pylist([], COLUMNS))  # the file has its header even if no row is bad
+        write(Flat.of(pa.RecordBatch.from_pylist([], COLUMNS)))  # the file has its header even if no row is bad
 
     def add(self, assessed: Assessed, chosen: Mask) -> None:
         """Writes the bad rows among the `chosen`, each under its first fault."""
@@ -53,7 +54,7 @@ class Rejects:
             *(pa.concat_arrays(column).take(order) for column in zip(*parts, strict=True)),
             assessed.batch.records(rows),
         ]
-        self._write(pa.record_batch(columns, schema=COLUMNS))
+        self._write(Flat.of(pa.record_batch(columns, schema=COLUMNS)))
         self.count += len(rows)
 
     def judge(self, file: str) -> None:

@@ -87,7 +87,7 @@ class Run:
         return self.scan.threads.map(lambda rows: function(self.what_if.apply(rows)), batches)
 
     def attribute(self, rows: Rows) -> Attribution:
-        attribution = self.attributor.attribute(rows.values, rows.scored)
+        attribution = self.attributor.attribute(rows.scored)
         with np.errstate(over="ignore"):
             self.require_finite(attribution.contributions, attribution.base, self.attributor.focus.score(rows.scored))
         return attribution

@@ -3,23 +3,23 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import pyarrow as pa
+import numpy as np
 
-from dotscore_cli.jobs.records import Columns, Encoded, decision_columns, floats, identity_columns, stream_records
+from dotscore_cli.jobs.records import Encoded, Parts, decision_fields, identity_fields, stream_records
 from dotscore_cli.jobs.rows import Rows
 from dotscore_cli.jobs.run import Run
+from dotscore_cli.load.flat import Block, Flat
 
 
-def score_records(run: Run, encode: Callable[[pa.RecordBatch], Encoded]) -> Iterator[Encoded]:
-    return stream_records(run, run.rows(), partial(_columns, run), encode)
+def score_records(run: Run, encode: Callable[[Flat], Encoded]) -> Iterator[Encoded]:
+    return stream_records(run, run.rows(), partial(_parts, run), encode)
 
 
-def _columns(run: Run, rows: Rows) -> Columns:
-    yield from identity_columns(run, rows)
-    suffixes = [f"_{name}" for name in run.model.schema.classes] or [""]
-    for suffix, scores in zip(suffixes, rows.scored.scores.T, strict=True):
-        yield f"score{suffix}", floats(scores)
+def _parts(run: Run, rows: Rows) -> Parts:
+    yield from identity_fields(run, rows)
+    outputs = {"score": rows.scored.scores}
     if run.model.link and rows.scored.linked is not None:
-        for suffix, linked in zip(suffixes, rows.scored.linked.T, strict=True):
-            yield f"{run.model.link.column}{suffix}", floats(linked)
-    yield from decision_columns(run, rows)
+        outputs[run.model.link.column] = rows.scored.linked
+    suffixes = [f"_{name}" for name in run.model.schema.classes] or [""]
+    yield Block([name + suffix for name in outputs for suffix in suffixes], np.hstack(list(outputs.values())))
+    yield from decision_fields(run, rows)

@@ -10,21 +10,21 @@ import pyarrow as pa
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each thread has a few pieces in hand, so the cap on threads is the cap on memory.
+# Beyond this, threads mostly wait for the one that cuts the file, or for the interpreter.
 MOST_THREADS = 4
 
 
 class Threads:
     def __init__(self) -> None:
-        self._count = min(pa.cpu_count(), MOST_THREADS)
-        self._pool = ThreadPoolExecutor(self._count)
+        self.count = min(pa.cpu_count(), MOST_THREADS)
+        self._pool = ThreadPoolExecutor(self.count)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """An error from `items` waits its turn, so the first fault in a file is the one that is reported."""
         pending: deque[Future[Result]] = deque()
         for future in self._submit(function, items):
             pending.append(future)
-            if len(pending) > self._count:
+            if len(pending) > self.count:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -41,8 +41,12 @@ def keeping_empty_rows(pieces: Iterable[Records], separator: str, width: int, mo
 
 
 def _blank(records: Records, separator: str) -> Mask:
-    # Trimming is several times quicker than the pattern, and rules out nearly every record.
-    blank: Mask = np.diff(offsets_of(pc.ascii_ltrim(records.texts, f'{separator} \t"\r\n'))) == 0
+    # The first byte, or failing that a trim, rules out nearly every record long before the pattern could.
+    filler = f'{separator} \t"\r\n'
+    first = np.frombuffer(records.texts.buffers()[2], np.uint8)[offsets_of(records.texts)[:-1]]
+    blank: Mask = np.isin(first, list(filler.encode()), kind="table")
+    if blank.any():
+        blank = np.diff(offsets_of(pc.ascii_ltrim(records.texts, filler))) == 0
     if blank.any():
         padding = "[{}]*".format(" \t".replace(separator, ""))
         cell = f'{padding}(?:"{padding}"{padding})?'

@@ -25,7 +25,7 @@ SURVEYED_LINES = 1000
 
 @contextmanager
 def open_jsonl(source: Source, schema: Schema) -> Iterator["JsonlReader"]:
-    with open_text(source) as stream, tempfile.SpooledTemporaryFile(4 * PIECE) as surveyed:
+    with open_text(source) as stream, tempfile.SpooledTemporaryFile(2 * PIECE) as surveyed:
         yield JsonlReader(stream, surveyed, source, schema)
 
 

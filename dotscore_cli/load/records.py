@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dotscore_cli.core.arrays import Bytes, Ints, Mask
-from dotscore_cli.load.buffers import offsets_of, text_array
+from dotscore_cli.load.buffers import offsets_of, sparse_positions, text_array
 from dotscore_cli.load.csv_header import too_long
 from dotscore_cli.load.quotes import CR, LF, find_quotes
 from dotscore_cli.load.source import MAX_RECORD, Source, TextStream
@@ -81,7 +81,7 @@ def _line_ends(block: bytes, content: Bytes, final: bool) -> Ints:
         is_end[:-1] |= (content[:-1] == CR) & ~is_end[1:]
     if final:
         is_end[-1:] = True
-    return np.flatnonzero(is_end) + 1
+    return sparse_positions(is_end) + 1
 
 
 def _readable(records: Records, source: Source) -> tuple[int, Exception | None]:

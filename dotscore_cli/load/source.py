@@ -2,9 +2,7 @@
 
 import codecs
 import io
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -26,7 +24,7 @@ FORMATS = {
 }
 COMPRESSIONS = {"gz": "gzip", "zst": "zstd"}
 MAX_RECORD = 16 << 20
-PIECE = 2 << 20
+PIECE = 3 << 20
 
 # How other kinds of file begin, for the message that refuses them.
 NOT_TEXT = {
@@ -94,6 +92,9 @@ class Source:
         if self.copy or (self.path != "-" and Path(self.path).is_file()):
             yield self
             return
+        import shutil
+        import tempfile
+
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "input")
             with self.open() as pipe, copy.open("wb") as file:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Floats
-from dotscore_cli.load.buffers import content_of, mask_of, text_array
+from dotscore_cli.load.buffers import content_of, mask_of, sparse_positions, text_array
 
 
 def float_text(numbers: Floats) -> pa.Array:
@@ -21,7 +21,7 @@ def float_text(numbers: Floats) -> pa.Array:
     if numbers.ndim == 1:
         items = text_array(dumped, np.concatenate([[0], np.flatnonzero(content == ord(",")), [len(content) - 1]]))
     else:
-        items = text_array(dumped, np.append(0, np.flatnonzero(content[:-1] == ord("]"))))
+        items = text_array(dumped, np.append(0, sparse_positions(content[:-1] == ord("]"))))
     return pc.ascii_ltrim(items, "[],")
 
 

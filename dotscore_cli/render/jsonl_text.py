@@ -6,15 +6,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.load.buffers import content_of, to_strings
+from dotscore_cli.load.flat import Flat
 from dotscore_cli.render.column_text import column_text, holds_any, joined
 
 # The backslash comes first, as the others bring in backslashes of their own.
 ESCAPED = b'\\"' + bytes(range(0x20))
 
 
-def jsonl_rows(records: pa.RecordBatch) -> pa.Buffer:
+def jsonl_rows(records: Flat) -> pa.Buffer:
     parts: list[pa.Array | str] = []
-    for name, column in zip(records.schema.names, records.columns, strict=True):
+    for name, column in zip(records.names, records.arrays(), strict=True):
         parts += [
             f"{',' if parts else '{'}{json.dumps(name, ensure_ascii=False)}:",
             column_text(column, _strings, "null"),

@@ -3,14 +3,15 @@
 import pyarrow as pa
 
 from dotscore_cli.load.buffers import as_text
+from dotscore_cli.load.flat import Flat
 from dotscore_cli.render.figures import Figures, probability
 from dotscore_cli.render.sheet import Column, Line, Sheet, Table
 
 
-def records_sheet(records: pa.RecordBatch, copied: int) -> Sheet:
+def records_sheet(records: Flat, copied: int) -> Sheet:
     """The first `copied` columns came from the data, and are shown as they are."""
     columns, cells = [], []
-    for index, (name, column) in enumerate(zip(records.schema.names, records.columns, strict=True)):
+    for index, (name, column) in enumerate(zip(records.names, records.arrays(), strict=True)):
         computed = index >= copied and pa.types.is_floating(column.type)
         columns.append(Column(name, left=not computed))
         if computed:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import pyarrow as pa
 
 from dotscore_cli.core.summary import Summary
+from dotscore_cli.load.flat import Flat
 from dotscore_cli.render.figures import Figures
 from dotscore_cli.render.sheet import Column, Line, Sheet, Table, Text
 from dotscore_cli.schema.wording import counted, plain
@@ -12,8 +13,8 @@ from dotscore_cli.schema.wording import counted, plain
 RECORD = pa.schema({"feature": pa.string()} | dict.fromkeys(("mean", "mean_abs", "std", "share"), pa.float64()))
 
 
-def summary_records(summary: Summary) -> pa.RecordBatch:
-    return pa.RecordBatch.from_pylist([asdict(feature) for feature in summary.features], RECORD)
+def summary_records(summary: Summary) -> Flat:
+    return Flat.of(pa.RecordBatch.from_pylist([asdict(feature) for feature in summary.features], RECORD))
 
 
 def summary_sheet(summary: Summary) -> Sheet:

@@ -7,6 +7,7 @@ from typing import IO, Any, Protocol
 
 import pyarrow as pa
 
+from dotscore_cli.load.flat import Flat
 from dotscore_cli.render.csv_text import csv_header, csv_rows
 from dotscore_cli.render.files import Valve
 from dotscore_cli.render.jsonl_text import jsonl_rows
@@ -15,7 +16,7 @@ ROW_GROUP_SIZE = 16 << 20
 
 
 class Writer(Protocol):
-    def encode(self, records: pa.RecordBatch) -> Any: ...
+    def encode(self, records: Flat) -> Any: ...
 
     def write(self, encoded: Any) -> None: ...
 
@@ -24,18 +25,18 @@ class TextWriter:
     """The header waits for the first rows, so a run that fails at once writes nothing."""
 
     def __init__(
-        self, file: IO[bytes], header: Callable[[list[str]], bytes], rows: Callable[[pa.RecordBatch], pa.Buffer]
+        self, file: IO[bytes], header: Callable[[list[str]], bytes], rows: Callable[[Flat], pa.Buffer]
     ) -> None:
         self._file, self._header, self._rows = file, header, rows
         self._started = False
 
-    def encode(self, records: pa.RecordBatch) -> tuple[pa.Schema, pa.Buffer]:
-        return records.schema, self._rows(records)
+    def encode(self, records: Flat) -> tuple[list[str], pa.Buffer]:
+        return records.names, self._rows(records)
 
-    def write(self, encoded: tuple[pa.Schema, pa.Buffer]) -> None:
-        schema, rows = encoded
+    def write(self, encoded: tuple[list[str], pa.Buffer]) -> None:
+        names, rows = encoded
         if not self._started:
-            self._file.write(self._header(schema.names))
+            self._file.write(self._header(names))
             self._started = True
         self._file.write(rows)
 
@@ -47,9 +48,9 @@ class ParquetWriter:
         self._waiting: list[pa.RecordBatch] = []
         self._size = 0
 
-    def encode(self, records: pa.RecordBatch) -> pa.RecordBatch:
-        columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in records.columns]
-        return pa.RecordBatch.from_arrays(columns, names=records.schema.names)
+    def encode(self, records: Flat) -> pa.RecordBatch:
+        columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in records.arrays()]
+        return pa.RecordBatch.from_arrays(columns, names=records.names)
 
     def write(self, encoded: pa.RecordBatch) -> None:
         self._waiting.append(encoded)

@@ -1,6 +1,5 @@
 """Small pieces of English that messages share."""
 
-import difflib
 from collections.abc import Iterable, Sequence
 
 LONGEST_QUOTE = 60
@@ -23,6 +22,8 @@ def listed(items: Sequence[str], last: str = "and", most: int = 8) -> str:
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:
+    import difflib
+
     by_case = {choice.casefold(): choice for choice in choices}
     matches = difflib.get_close_matches(word.casefold(), by_case, n=1, cutoff=0.7)
     return by_case[matches[0]] if matches else None
