@@ -40,6 +40,7 @@ class Output:
             for encoded in stream(writer.encode):
                 self._make_room()
                 writer.write(encoded)
+                self.file.flush()
 
     def sheets(self, sheets: Iterable[Sheet]) -> None:
         from dotscore_cli.render.markdown import sheet_markdown
@@ -54,6 +55,7 @@ class Output:
     def text(self, text: str) -> None:
         self._make_room()
         self.file.write(text.encode())
+        self.file.flush()
 
     def _make_room(self) -> None:
         if self.counter and self.writing.output == "-" and sys.stdout.isatty():
@@ -85,7 +87,6 @@ def running(
             )
             try:
                 yield run, Output(file, format_, writing, counter)
-                file.flush()
             except BrokenPipeError:
                 _report_what_was_found(run, rejects)
                 raise

@@ -1,6 +1,5 @@
 """What is done to each batch of rows: read its values, check them and score them."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +8,10 @@ import pyarrow as pa
 from dotscore_cli.core.arrays import Ints, Mask
 from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.rows import Rows
+from dotscore_cli.jobs.stray_rows import totals_row, units_row
 from dotscore_cli.load.batch import Batch, Fault
 from dotscore_cli.load.values import read_values
 from dotscore_cli.schema.findings import Finding
-from dotscore_cli.schema.wording import quoted
-
-TOTAL = re.compile(r"(grand\s+)?totals?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class Plan:
     file: str
     features: tuple[int, ...]  # the position of each feature's column
     texts: tuple[int, ...] = ()  # the columns to copy
-    label: int | None = None  # the column that would call a row the total
+    labels: tuple[int, ...] = ()  # the columns that would call a row the total
 
     def assess(self, batch: Batch, first_row: int = 1, last: bool = False) -> Assessed:
         values, cell_faults = read_values(batch, self.model, self.features)
@@ -69,10 +66,10 @@ class Plan:
 
         add(list(batch.faults))
         unsplit = bad.copy()
-        if last and self.label is not None:
-            add(_totals_row(batch, self.label, np.flatnonzero(~bad)[-1:]))
+        if last:
+            add(totals_row(batch, self.labels, np.flatnonzero(~bad)[-1:]))
         if first_row == 1:
-            add(self._units_row(cell_faults))
+            add(units_row(values.numbers, cell_faults))
         add(cell_faults)
         if scored.overflowed.any():
             add([Fault("score-overflow", None, np.flatnonzero(scored.overflowed), _no_evidence, _overflow)])
@@ -81,36 +78,6 @@ class Plan:
         texts = {position: batch.kept(position) for position in self.texts}
         rows = Rows(np.arange(first_row, first_row + len(batch)), texts, values, scored)
         return Assessed(self.file, batch, rows, faults, bad, unsplit, stop, end)
-
-    def _units_row(self, faults: list[Fault]) -> list[Fault]:
-        """A first row with words in place of all its numbers is one fault, and not one for each column."""
-        first = np.array([0])
-        in_first = [fault for fault in faults if fault.rows[0] == 0 and fault.rule in ("bad-number", "empty-cell")]
-        words = [fault for fault in in_first if fault.rule == "bad-number"]
-        if len(in_first) < max(2, len(self.model.encoder.numeric)) or not words:
-            return []
-        if any(re.match(r"\W*\d", fault.evidence(first)[0].as_py()) for fault in words):
-            return []
-        name = words[0].column
-
-        def describe(cell: str) -> tuple[str, str]:
-            message = f"this row holds no number ({name} is {quoted(cell)}), so it looks like a row of units"
-            return message, "Remove it: the header must be followed by the data."
-
-        return [Fault("bad-number", name, first, words[0].evidence, describe)]
-
-
-def _totals_row(batch: Batch, label: int, last: Ints) -> list[Fault]:
-    if not len(last) or not TOTAL.fullmatch(batch.text(label, last)[0].as_py().strip()):
-        return []
-
-    def describe(cell: str) -> tuple[str, str]:
-        return (
-            f"the last row is called {quoted(cell)}, so it looks like a row of totals",
-            "Remove it or, if it is a real row, move it up.",
-        )
-
-    return [Fault("totals-row", None, last, lambda rows: batch.text(label, rows), describe)]
 
 
 def _no_evidence(rows: Ints) -> pa.Array:

@@ -43,17 +43,15 @@ class Scan:
         """`texts` are the columns to copy beside the id."""
         layout, encoder = self.layout, self.model.encoder
         copied = tuple(dict.fromkeys([*([] if layout.id is None else [layout.id]), *texts]))
-        label = layout.id
-        if label is None and self.source.format in ("csv", "tsv") and 0 not in layout.features:
-            label = 0
+        labels = self._labels()
         wanted = Wanted(
             numbers=tuple(layout.features[index] for index in encoder.numeric),
             categories=tuple(layout.features[index] for index in encoder.categories),
-            texts=copied if label is None else (*copied, label),
+            texts=(*copied, *(position for position in labels if position not in layout.features)),
             spare=layout.spare,
             most_rows=self.most_rows(growth),
         )
-        plan = Plan(self.model, self.source.name, layout.features, copied, label)
+        plan = Plan(self.model, self.source.name, layout.features, copied, labels)
 
         def work(numbered: tuple[Piece, int, bool]) -> Assessed:
             piece, first_row, last = numbered
@@ -71,6 +69,14 @@ class Scan:
             raise DriftError(
                 Finding("no-rows", self.source.name, self.header.line, (), "there are no data rows", (advice,))
             )
+
+    def _labels(self) -> tuple[int, ...]:
+        """Where a row of totals would say so: the id, or else the first column, unless Total is its category."""
+        labels = () if self.layout.id is None else (self.layout.id,)
+        first = dict(zip(self.layout.features, self.model.schema.features, strict=True)).get(0)
+        if self.source.format not in ("csv", "tsv") or (first and first.category_index.matches("total")):
+            return labels
+        return (*labels, 0)
 
     def require_header(self) -> None:
         """Fails on any drift in the header, with its effect on the first rows."""

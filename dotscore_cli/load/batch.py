@@ -64,11 +64,13 @@ class Batch:
     def kept(self, position: int) -> pa.Array:
         """A column to copy to the output, with one type in every batch."""
         column = self.column(position)
-        return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        if pa.types.is_dictionary(column.type):
+            column = column.dictionary_decode()
+        return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
 
     def text(self, position: int, rows: Ints) -> pa.Array:
         """Some cells of one column, as they were typed."""
-        return as_text(self.column(position).take(rows))
+        return as_text(self.kept(position).take(rows))
 
     def lines(self, rows: Ints) -> Ints | None:
         """Where these rows start in the file, if it has lines."""
@@ -76,7 +78,7 @@ class Batch:
 
     def records(self, rows: Ints) -> pa.Array:
         """These rows as the file has them, or the cells that were read if it has no text."""
-        cells = [as_text(column.take(rows)) for column in self.cells.columns if not pa.types.is_nested(column.type)]
+        cells = [self.text(int(field.name), rows) for field in self.cells.schema if not pa.types.is_nested(field.type)]
         return pc.binary_join_element_wise(*cells, ",")
 
     def stop(self, bad: Mask) -> tuple[int, Finding] | None:

@@ -23,7 +23,7 @@ from dotscore_cli.load.source import Source, TextStream, open_text
 from dotscore_cli.load.text_batch import TextBatch
 from dotscore_cli.schema.findings import Finding
 from dotscore_cli.schema.notation import PLAIN, Empties, Notation, settled_by
-from dotscore_cli.schema.types import Schema
+from dotscore_cli.schema.types import Feature, Schema
 from dotscore_cli.schema.wording import counted, quoted
 
 SETTLING_SIZE = 1 << 20
@@ -60,17 +60,27 @@ class CsvReader:
         separator = self._start.separator
         if self._source.options.decimal or separator == ",":
             return Notation(self._source.options.decimal or ".")
-        numbers = [f for f in self._schema.features if f.is_numeric or f.category_index.has_numbers]
-        positions = sorted(position for feature in numbers for position in self.header.lookup.find(feature.name))
+        features = {position: f for f in self._schema.features for position in self.header.lookup.find(f.name)}
+        in_order = sorted(features.items())
         head = self._stream.peek(SETTLING_SIZE + 1)
         lines = [line.decode(errors="replace") for line in head[:SETTLING_SIZE].splitlines(keepends=True)]
         with suppress(csv.Error):  # the record cutter will say what is wrong
             for cells in split_cells(lines if len(head) <= SETTLING_SIZE else lines[:-1], separator):
                 if len(cells) == len(self.header.names) and re.search("[.,][0-9]", " ".join(cells)):
-                    for position in positions:
-                        if notation := settled_by(cells[position]):
+                    for position, feature in in_order:
+                        if notation := _settles(cells[position], feature):
                             return notation
         return Notation(".", doubtful=True) if separator == ";" else PLAIN
+
+
+def _settles(cell: str, feature: Feature) -> Notation | None:
+    """A category is a number only where it spells a key otherwise, as 1,5 does 1.5."""
+    notation = settled_by(cell)
+    if notation is None or feature.categories is None:
+        return notation
+    return (
+        notation if cell.strip() not in feature.categories and feature.category_index.matches(cell, notation) else None
+    )
 
 
 @dataclass

@@ -23,7 +23,7 @@ def open_parquet(source: Source, schema: Schema) -> Iterator["ParquetReader"]:
         raise DotscoreError(f"{source.name}: Parquet compresses itself. Decompress the file first.")
     with source.rereadable() as whole, whole.open() as file:  # Parquet keeps its index at the end
         try:
-            parquet = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+            parquet = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True)
         except (pa.ArrowException, OSError) as error:
             file.seek(0)
             if file.read(4) == b"PAR1":

@@ -124,7 +124,7 @@ class TextStream:
 
     def peek(self, size: int) -> bytes:
         """At least the next `size` bytes, unless the input ends first."""
-        if len(self._ahead) < size:
+        while len(self._ahead) < size and not self.exhausted:
             self._ahead += self._fetch(size - len(self._ahead))
         return self._ahead
 
@@ -140,8 +140,10 @@ class TextStream:
         if self.exhausted:  # a terminal would wait for a second end of input
             return b""
         try:
-            content: bytes | str = self._file.read(size)
-            self.exhausted = len(content) < size
+            content: bytes | str | None = self._file.read(size)
+            if content is None:
+                raise DotscoreError(f"{self._source.name} is in non-blocking mode. Pipe it through cat.")
+            self.exhausted = len(content) == 0
             return content.encode() if isinstance(content, str) else content
         except UnicodeError as error:
             raise self._source.undecodable(None) from error

@@ -49,10 +49,11 @@ def _extra(extra: data.Extra, outcome: data.Outcome, figures: Figures) -> Blocks
         case data.Margin():
             yield _margin(extra, figures)
         case data.Shortfalls(by_code):
-            reasons = [f"{rank}. {code} ({figures.text(size)})" for rank, (code, size) in enumerate(by_code.items(), 1)]
-            yield Text(
-                f"reasons, by shortfall: {'  '.join(reasons) or 'none, as no feature falls short of its baseline'}"
-            )
+            reasons = tuple(Line((code, figures.text(size))) for code, size in by_code.items())
+            if reasons:
+                yield Table((Column("reason", left=True), Column("shortfall")), reasons)
+            else:
+                yield Text("There is no reason code, as no feature falls short of its baseline.", "note")
         case data.WhatIf():
             yield from _what_if(extra, outcome)
         case data.Flips():

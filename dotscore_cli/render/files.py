@@ -58,12 +58,11 @@ def _destination(path: str) -> Iterator[IO[bytes]]:
     if path == "-" or (Path(path).exists() and _identity(path, None) == _identity("-", sys.stdout) is not None):
         if sys.stdout is None:
             raise DotscoreError("standard output is closed. Name a file with -o.")
-        try:
-            yield sys.stdout.buffer
-        finally:
-            sys.stdout.buffer.flush()
+        # Under PYTHONUNBUFFERED, sys.stdout.buffer would drop the rest of a partial write without a word.
+        with _closing(open(sys.stdout.fileno(), "wb", closefd=False)) as file:
+            yield file
     elif Path(path).exists() and not Path(path).is_file():  # a device or a named pipe cannot be replaced
-        with Path(path).open("wb") as file:
+        with _closing(Path(path).open("wb")) as file:
             yield file
     else:
         with _replacing(path) as file:
@@ -71,11 +70,23 @@ def _destination(path: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
+def _closing(file: IO[bytes]) -> Iterator[IO[bytes]]:
+    """A failure to write the last bytes does not take the place of an error that came first."""
+    try:
+        yield file
+    except BaseException:
+        with suppress(OSError):
+            file.close()
+        raise
+    file.close()
+
+
+@contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
     target = Path(os.path.realpath(path))  # a link keeps pointing at its file
     draft = target.with_name(f".dotscore-{os.urandom(6).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
+        with _closing(draft.open("xb")) as file:
             with suppress(FileNotFoundError):
                 draft.chmod(stat.S_IMODE(target.stat().st_mode))
             yield file

@@ -27,7 +27,7 @@ def _table(table: Table) -> Iterator[str]:
     for lines, emphasis in ((table.lines, ""), (table.totals, "**")):
         for line in lines:
             name, *cells = map(markdown, line.cells)
-            span = table.span(line)
+            span = table.span(line, stepped=False)
             yield _row([f"{emphasis}{name}{emphasis}", *cells, *[bar_text(span, BAR)[1] if span else ""] * bars])
 
 

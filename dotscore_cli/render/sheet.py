@@ -25,9 +25,15 @@ class Table:
     lines: tuple[Line, ...]
     totals: tuple[Line, ...] = ()
 
-    def span(self, line: Line) -> tuple[float, float] | None:
-        """The line's bar, as shares of the chart's width."""
-        return None if line.bar is None else (self._share(line.bar[0]), self._share(line.bar[1]))
+    def span(self, line: Line, stepped: bool = True) -> tuple[float, float] | None:
+        """The line's bar, as shares of the chart's width. Unless `stepped`, every bar touches the left edge."""
+        if line.bar is None:
+            return None
+        start, end = line.bar
+        if stepped:
+            return self._share(start), self._share(end)
+        length = abs(end - start) / (self._longest or 1)
+        return (0, length) if end > start else (length, 0)
 
     @property
     def zero(self) -> float:
@@ -36,6 +42,10 @@ class Table:
     def _share(self, point: float) -> float:
         low, high = self._extent
         return (point - low) / (high - low) if high > low else 0.0
+
+    @cached_property
+    def _longest(self) -> float:
+        return max(abs(line.bar[1] - line.bar[0]) for line in (*self.lines, *self.totals) if line.bar)
 
     @cached_property
     def _extent(self) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from dotscore_cli.render.escape import printable
 from dotscore_cli.render.screen import Screen
 from dotscore_cli.render.sheet import Line, Sheet, Table
 
-WIDEST_BAR, NARROWEST_BAR = 16, 5
+WIDEST_BAR, NARROWEST_WATERFALL, NARROWEST_BAR = 16, 10, 5
 SHORTEST_TEXT = 11
 STYLES = {"verdict": "bold", "fact": "none", "note": "dim"}
 
@@ -89,7 +89,7 @@ def _table(table: Table, screen: Screen) -> Iterator[str]:
                 for i, width in fit.widths.items()
             ]
             text = (" " * fit.gap).join(cells)
-            if fit.bar and not depth and (span := table.span(line)):
+            if fit.bar and not depth and (span := table.span(line, stepped=fit.bar >= NARROWEST_WATERFALL)):
                 start, marks = bar_text(span, fit.bar)
                 text += " " * (fit.gap + start) + screen.paint(marks, {"█": "blue", "░": "red"}.get(marks[0], "dim"))
             yield screen.paint(text.rstrip(), "dim") if line is heading else text.rstrip()

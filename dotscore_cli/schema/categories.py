@@ -26,10 +26,6 @@ class Categories:
         return sorted({index for sense in _senses(cell, notation) for index in self._by_sense.get(sense, ())})
 
     @cached_property
-    def has_numbers(self) -> bool:
-        return any(PLAIN.digits(key) for key in self.keys)
-
-    @cached_property
     def _by_form(self) -> dict[Hashable, list[int]]:
         return _grouped((plainest(key), index) for index, key in enumerate(self.keys))
 

@@ -4,6 +4,9 @@ import fnmatch
 import unicodedata
 from collections.abc import Sequence
 
+# The padding of fixed-width exports, and the spaces of no width that come with copied text.
+INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u2060\ufeff"))
+
 
 def tidy(text: str) -> str:
     """`text` with the spaces around it and its Unicode composition set aside."""
@@ -12,7 +15,7 @@ def tidy(text: str) -> str:
 
 def plainest(text: str) -> str:
     """`text` with compatibility forms (full-width letters, no-break spaces) and runs of spaces set aside."""
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+    return " ".join(unicodedata.normalize("NFKC", text).translate(INVISIBLE).split())
 
 
 def fold(text: str) -> str:
