@@ -13,6 +13,8 @@ from dotscore_cli.render.files import Valve
 from dotscore_cli.render.jsonl_text import jsonl_rows
 
 ROW_GROUP_SIZE = 16 << 20
+# Linux caches a larger write in huge pages, which a virtual machine can take five times as long to supply.
+WRITE_SIZE = 1 << 18
 
 
 class Writer(Protocol):
@@ -38,7 +40,8 @@ class TextWriter:
         if not self._started:
             self._file.write(self._header(names))
             self._started = True
-        self._file.write(rows)
+        for start in range(0, len(rows), WRITE_SIZE):
+            self._file.write(rows[start : start + WRITE_SIZE])
 
 
 class ParquetWriter:
