@@ -1,6 +1,5 @@
 """Scored rows, cut loose from the file that they came from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import pyarrow as pa
 
 from dotscore_cli.core.arrays import Ints, Mask
 from dotscore_cli.core.encoder import Values
-from dotscore_cli.core.model import Model, Scored
+from dotscore_cli.core.model import Scored
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,3 @@ class Rows:
 
     def where(self, keep: Mask) -> "Rows":
         return self if keep.all() else self.take(np.flatnonzero(keep))
-
-    @classmethod
-    def join(cls, parts: Sequence["Rows"], model: Model) -> "Rows":
-        texts = {position: pa.concat_arrays([part.texts[position] for part in parts]) for position in parts[0].texts}
-        values = Values.join([part.values for part in parts])
-        return cls(np.concatenate([part.numbers for part in parts]), texts, values, model.score(values))

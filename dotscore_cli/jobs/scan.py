@@ -17,6 +17,7 @@ from dotscore_cli.schema.header import match_header
 
 # The threads' batches hold about this many numbers between them, which bounds the memory in use.
 NUMBERS_IN_HAND = 1_000_000
+FEWEST_ROWS = 32
 # A run that is about to fail on its header reads this much, to show what the fault would have done.
 SAMPLED_BATCHES = 3
 
@@ -37,7 +38,7 @@ class Scan:
 
     def most_rows(self, growth: int = 1) -> int:
         """The size of a batch. `growth` is how much larger than usual a row's output is."""
-        return max(1, NUMBERS_IN_HAND // (max(2, self.threads.count) * growth * self.model.row_size))
+        return max(FEWEST_ROWS, NUMBERS_IN_HAND // (max(2, self.threads.count) * growth * self.model.row_size))
 
     def assess(self, texts: Iterable[int] = (), growth: int = 1) -> Iterator[Assessed]:
         """`texts` are the columns to copy beside the id."""

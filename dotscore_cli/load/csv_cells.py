@@ -1,27 +1,31 @@
 """Splits CSV records into cells with pyarrow."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
 from dotscore_cli.core.arrays import Bytes, Ints, Mask
 from dotscore_cli.load.batch import Wanted
-from dotscore_cli.load.buffers import bytes_of, offsets_of
-from dotscore_cli.load.quotes import SPACE, byte_at, ends_cell, find_quotes, runs_of
+from dotscore_cli.load.buffers import bytes_of, offsets_of, sparse_positions
+from dotscore_cli.load.quotes import SPACE, ends_cell, find_quotes, past_spaces
 from dotscore_cli.load.records import Records
-from dotscore_cli.schema.notation import Empties, Mark
+from dotscore_cli.schema.notation import Mark
 
+# Each spelling costs pyarrow time for every column. Any other sends its piece to be read as text.
+USUAL_NULLS = ("", "NA", "N/A", "NULL", "null")
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 
 
 class Splitter:
-    def __init__(self, separator: str, width: int, wanted: Wanted, mark: Mark, empties: Empties) -> None:
+    def __init__(self, separator: str, width: int, wanted: Wanted, mark: Mark, markers: Sequence[str]) -> None:
         self._separator = ord(separator)
         self._names = [str(position) for position in range(width)]
         self._parse_options = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
         texts = dict.fromkeys((*wanted.texts, *wanted.spare), pa.string())
         others = dict.fromkeys(wanted.categories, CATEGORY) | texts
-        nulls = [spelling for word in empties.words for spelling in _spellings(word)]
+        nulls = [*USUAL_NULLS, *markers]
 
         def options(number: pa.DataType) -> csv.ConvertOptions:
             types = dict.fromkeys(wanted.numbers, number) | others
@@ -59,24 +63,18 @@ class Splitter:
 
     def _unpadded(self, content: Bytes, quoted: bool) -> Bytes:
         """Removes the spaces around cells, since pyarrow takes a quote after a space for text."""
-        space, edge = content == SPACE, ends_cell(content, self._separator)
-        if not (space[:1].any() or space[-1:].any() or (space[1:] & edge[:-1]).any() or (space[:-1] & edge[1:]).any()):
+        space, edge = content == SPACE, np.ones(len(content) + 2, dtype=bool)
+        edge[1:-1] = ends_cell(content, self._separator)
+        leading, trailing = sparse_positions(space & edge[:-2]), sparse_positions(space & edge[2:])
+        if quoted and (len(leading) or len(trailing)):
+            quotes = find_quotes(content, self._separator)
+            leading, trailing = leading[~quotes.cover(leading)], trailing[~quotes.cover(trailing)]
+        if not (len(leading) or len(trailing)):
             return content
-        starts, ends = runs_of(content, SPACE)
-        padding = ends_cell(byte_at(content, starts - 1), self._separator) | ends_cell(
-            byte_at(content, ends), self._separator
-        )
-        starts, ends = starts[padding], ends[padding]
-        if quoted:
-            outside = ~find_quotes(content, self._separator).cover(starts)
-            starts, ends = starts[outside], ends[outside]
-        if not len(starts):
-            return content
-        stretches = np.diff(np.column_stack([starts, ends]).ravel(), prepend=0, append=len(content))
+        # A cell of spaces only is among the leading runs already.
+        trailing_starts = past_spaces(content, trailing, -1) + 1
+        new = ~edge[trailing_starts]
+        bounds = [leading, past_spaces(content, leading, 1), trailing_starts[new], trailing[new] + 1]
+        stretches = np.diff(np.sort(np.concatenate(bounds), kind="stable"), prepend=0, append=len(content))
         kept: Mask = np.repeat(np.arange(len(stretches)) % 2 == 0, stretches)
         return content[kept]
-
-
-def _spellings(word: str) -> set[str]:
-    """The usual cases of a word. Any other is caught when its piece is read again as text."""
-    return {word, word.upper(), word.capitalize()}

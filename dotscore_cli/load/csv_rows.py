@@ -22,7 +22,7 @@ from dotscore_cli.load.records import Records, cut_records
 from dotscore_cli.load.source import Source, TextStream, open_text
 from dotscore_cli.load.text_batch import TextBatch
 from dotscore_cli.schema.findings import Finding
-from dotscore_cli.schema.notation import PLAIN, Empties, Notation, settled_by
+from dotscore_cli.schema.notation import PLAIN, Notation, settled_by
 from dotscore_cli.schema.types import Feature, Schema
 from dotscore_cli.schema.wording import counted, quoted
 
@@ -44,9 +44,9 @@ class CsvReader:
     def pieces(self, wanted: Wanted) -> Iterator["CsvPiece"]:
         schema, separator, width = self._schema, self._start.separator, len(self.header.names)
         notation = self._notation()
-        splitter = Splitter(separator, width, wanted, notation.mark, Empties.of(schema.empty))
+        splitter = Splitter(separator, width, wanted, notation.mark, schema.empty)
         parser = Parser(splitter, width, wanted.spare, notation, RepeatedHeader(schema, self.header, separator))
-        pieces = cut_records(self._stream, self._source, self._start.first_line, separator)
+        pieces = cut_records(self._stream, self._source, self._start.first_line, separator, width)
         if schema.id is None and all(feature.allows_empty for feature in schema.features):
             pieces = keeping_empty_rows(pieces, separator, width, wanted.most_rows)
         else:

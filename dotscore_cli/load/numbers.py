@@ -12,6 +12,7 @@ from dotscore_cli.schema.notation import AMBIGUOUS, BOOLEANS, PLAIN, Empties, No
 
 # pyarrow reads each of these as NaN, so they are empty here too.
 NAN = r"^[-+]?nan(?:\(\w*\))?$"
+CELLS_AT_ONCE = 100_000
 
 
 def read_numbers(columns: pa.RecordBatch, notation: Notation, empties: Empties) -> Floats:
@@ -28,8 +29,10 @@ def read_numbers(columns: pa.RecordBatch, notation: Notation, empties: Empties) 
         if typed:
             numbers[typed] = _widened(columns.select(typed))
         # A decimal goes through its text too, as a plain cast can move 0.35 across a bin edge.
-        cells = pa.concat_arrays([as_text(columns.column(index)) for index in others])
-        numbers[others] = _from_text(cells, notation, empties).reshape(len(others), len(columns))
+        step = max(1, CELLS_AT_ONCE // max(1, len(columns)))
+        for group in (others[start : start + step] for start in range(0, len(others), step)):
+            cells = pa.concat_arrays([as_text(columns.column(index)) for index in group])
+            numbers[group] = _from_text(cells, notation, empties).reshape(len(group), len(columns))
     if empties.numbers:
         numbers = np.where(np.isin(numbers, empties.numbers), np.nan, numbers)
     return numbers

@@ -31,14 +31,8 @@ class Quotes:
 
 def find_quotes(content: Bytes, separator: int) -> Quotes:
     """`content` must start at the start of a record."""
-    starts, ends = runs_of(content, QUOTE)
-    before, after = byte_at(content, starts - 1), byte_at(content, ends)
-    if separator != SPACE and (SPACE in before or SPACE in after):
-        space_starts, space_ends = runs_of(content, SPACE)
-        spaced = before == SPACE
-        before[spaced] = byte_at(content, space_starts[np.searchsorted(space_ends, starts[spaced])] - 1)
-        spaced = after == SPACE
-        after[spaced] = byte_at(content, space_ends[np.searchsorted(space_starts, ends[spaced])])
+    starts, ends = _runs_of(content, QUOTE)
+    before, after = _neighbours(content, starts - 1, -1, separator), _neighbours(content, ends, 1, separator)
     at_start, odd = ends_cell(before, separator), ((ends - starts) & 1).astype(bool)
 
     toggles = np.cumsum(odd & at_start, dtype=np.int32)
@@ -51,7 +45,25 @@ def find_quotes(content: Bytes, separator: int) -> Quotes:
     return Quotes(starts, inside, stray)
 
 
-def runs_of(content: Bytes, byte: int) -> tuple[Ints, Ints]:
+def _neighbours(content: Bytes, positions: Ints, step: int, separator: int) -> Bytes:
+    """The byte at each position or, if that is a space, the first that is none in the direction of `step`."""
+    found = byte_at(content, positions)
+    if separator != SPACE and len(spaced := np.flatnonzero(found == SPACE)):
+        found[spaced] = byte_at(content, past_spaces(content, positions[spaced], step))
+    return found
+
+
+def past_spaces(content: Bytes, spaces: Ints, step: int) -> Ints:
+    """The first position beyond each of these spaces' runs, to the right or, with a `step` of -1, to the left."""
+    past = spaces + step
+    if SPACE in byte_at(content, past):  # most spaces stand alone, and finding every run takes far longer
+        starts, ends = _runs_of(content, SPACE)
+        runs = np.searchsorted(ends, spaces, "right")
+        return ends[runs] if step > 0 else starts[runs] - 1
+    return past
+
+
+def _runs_of(content: Bytes, byte: int) -> tuple[Ints, Ints]:
     """Where each run of `byte` starts, and where it has ended."""
     positions = np.flatnonzero(content == byte)
     apart = np.ones(len(positions) + 1, dtype=bool)

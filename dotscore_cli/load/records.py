@@ -10,8 +10,10 @@ from dotscore_cli.core.arrays import Bytes, Ints, Mask
 from dotscore_cli.load.buffers import offsets_of, sparse_positions, text_array
 from dotscore_cli.load.csv_header import too_long
 from dotscore_cli.load.quotes import CR, LF, find_quotes
-from dotscore_cli.load.source import MAX_RECORD, Source, TextStream
+from dotscore_cli.load.source import MAX_RECORD, PIECE, Source, TextStream
 from dotscore_cli.schema.findings import DriftError, Finding
+
+PIECE_PER_COLUMN = 512
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,15 @@ class Records:
                 yield Records(self.texts.slice(start, size), self.lines[start : start + size], self.block)
 
 
-def cut_records(stream: TextStream, source: Source, line: int, separator: str | None) -> Iterator[Records]:
+def cut_records(
+    stream: TextStream, source: Source, line: int, separator: str | None, width: int = 1
+) -> Iterator[Records]:
     """Records from `line` on. With a CSV `separator`, a line end inside quotes does not end a record."""
     rest, final = b"", False
+    # Each column of a piece has a fixed cost, so a very wide file is cut less often.
+    size = source.options.piece_size or min(max(PIECE, width * PIECE_PER_COLUMN), MAX_RECORD)
     while not final:
-        fresh = stream.read(max(source.options.piece_size, len(rest)))
+        fresh = stream.read(max(size, len(rest)))
         block, final = rest + fresh, not fresh
         content = np.frombuffer(block, np.uint8)
         line_ends = ends = _line_ends(block, content, final)

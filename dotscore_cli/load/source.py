@@ -46,7 +46,7 @@ class ReadOptions:
     decimal: Mark | None = None
     no_header: bool = False
     by_name: bool = False
-    piece_size: int = PIECE
+    piece_size: int | None = None  # in bytes
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ MARKDOWN = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 

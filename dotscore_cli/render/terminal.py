@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len, chop_cells
 
 from dotscore_cli.render.escape import printable
 from dotscore_cli.render.screen import Screen
@@ -11,6 +11,7 @@ from dotscore_cli.render.sheet import Line, Sheet, Table
 
 WIDEST_BAR, NARROWEST_WATERFALL, NARROWEST_BAR = 16, 10, 5
 SHORTEST_TEXT = 11
+BAR_STYLES = {"█": "blue", "░": "red", "·": "dim"}
 STYLES = {"verdict": "bold", "fact": "none", "note": "dim"}
 
 
@@ -50,7 +51,7 @@ class Fit:
 def _fit(table: Table, rows: Sequence[Sequence[str]], room: int | None) -> Fit:
     has_bars = any(line.bar for line in table.lines)
     fit = Fit(
-        {index: max(map(cell_len, cells)) for index, cells in enumerate(zip(*rows, strict=True))}, WIDEST_BAR * has_bars
+        {index: max(map(_width, cells)) for index, cells in enumerate(zip(*rows, strict=True))}, WIDEST_BAR * has_bars
     )
     if room is None or fit.excess(room) <= 0:
         return fit
@@ -76,27 +77,33 @@ def _table(table: Table, screen: Screen) -> Iterator[str]:
     lines = [heading, *table.lines, *table.totals]
     rows = [[printable(cell) for cell in line.cells] for line in lines]
     fit = _fit(table, rows, screen.width)
+    lefts = [table.columns[index].left for index in fit.widths]
     for number, (line, row) in enumerate(zip(lines, rows, strict=True)):
         if number == 1 + len(table.lines):
             yield screen.paint("─" * fit.figures, "dim")
-        # A name that is too long runs on over the lines below it.
-        parts = {
-            i: chop_cells(row[i], width) if cell_len(row[i]) > width else [row[i]] for i, width in fit.widths.items()
-        }
-        for depth in range(max(map(len, parts.values()))):
-            cells = [
-                _padded("".join(parts[i][depth : depth + 1]), width, table.columns[i].left)
-                for i, width in fit.widths.items()
-            ]
-            text = (" " * fit.gap).join(cells)
-            if fit.bar and not depth and (span := table.span(line, stepped=fit.bar >= NARROWEST_WATERFALL)):
-                start, marks = bar_text(span, fit.bar)
-                text += " " * (fit.gap + start) + screen.paint(marks, {"█": "blue", "░": "red"}.get(marks[0], "dim"))
-            yield screen.paint(text.rstrip(), "dim") if line is heading else text.rstrip()
+        text, *run_on = _aligned([row[index] for index in fit.widths], list(fit.widths.values()), lefts, fit.gap)
+        if fit.bar and (span := table.span(line, stepped=fit.bar >= NARROWEST_WATERFALL)):
+            start, marks = bar_text(span, fit.bar)
+            text += " " * (fit.gap + start) + screen.paint(marks, BAR_STYLES[marks[0]])
+        yield screen.paint(text.rstrip(), "dim") if line is heading else text.rstrip()
+        yield from map(str.rstrip, run_on)
 
 
-def _padded(text: str, width: int, left: bool) -> str:
-    return set_cell_size(text, width) if left else " " * (width - cell_len(text)) + text
+def _aligned(cells: Sequence[str], widths: Sequence[int], lefts: Sequence[bool], gap: int) -> Iterator[str]:
+    """One line, and more if a name is too long for its column."""
+    rest, padded = [""] * len(cells), []
+    for index, (cell, width, left) in enumerate(zip(cells, widths, lefts, strict=True)):
+        if (room := width - _width(cell)) < 0:
+            part = chop_cells(cell, width)[0]
+            cell, rest[index], room = part, cell[len(part) :], width - _width(part)
+        padded.append(cell + " " * room if left else " " * room + cell)
+    yield (" " * gap).join(padded)
+    if any(rest):
+        yield from _aligned(rest, widths, lefts, gap)
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def _wrapped(text: str, screen: Screen) -> list[str]:
