@@ -67,7 +67,7 @@ def find_header(stream: TextStream, source: Source, schema: Schema) -> CsvStart:
             message = f"this is a data row, but the header comes after it, on line {best.line}"
             advice = "Move the header above the rows. Was the file sorted with its header?"
             raise DriftError(Finding("header-missing", source.name, above.line, (), message, (advice,)))
-    stream.skip(sum(map(len, lines[: best.last_line])))
+    stream.read(sum(map(len, lines[: best.last_line])))
     return CsvStart(header, best.separator, best.last_line + 1)
 
 

@@ -78,13 +78,14 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        if self.copy or self.path != "-":
-            with Path(self.copy or self.path).open("rb") as file:
-                yield file
-        elif sys.stdin is None:
+        """With no buffer, whose loop over a quiet pipe would sit on an interrupt until more data came."""
+        piped = self.path == "-" and not self.copy
+        if piped and sys.stdin is None:
             raise DotscoreError("standard input is closed. Name a file instead of -.")
-        else:
-            yield sys.stdin.buffer
+        with open(
+            sys.stdin.fileno() if piped else self.copy or self.path, "rb", buffering=0, closefd=not piped
+        ) as file:
+            yield file
 
     @contextmanager
     def rereadable(self) -> Iterator["Source"]:
@@ -124,21 +125,20 @@ class TextStream:
 
     def peek(self, size: int) -> bytes:
         """At least the next `size` bytes, unless the input ends first."""
-        while len(self._ahead) < size and not self.exhausted:
-            self._ahead += self._fetch(size - len(self._ahead))
+        chunks, held = [self._ahead] if self._ahead else [], len(self._ahead)
+        while held < size and not self.exhausted:
+            chunks.append(self._fetch(size - held))
+            held += len(chunks[-1])
+        self._ahead = b"".join(chunks)
         return self._ahead
 
     def read(self, size: int) -> bytes:
-        """About `size` bytes, and none only at the end."""
-        content, self._ahead = self._ahead[:size], self._ahead[size:]
-        return content or self._fetch(size)
-
-    def skip(self, size: int) -> None:
-        self._ahead = self.peek(size)[size:]
+        """The next `size` bytes, and fewer only at the end."""
+        ahead = self.peek(size)
+        self._ahead = ahead[size:]
+        return ahead[:size]
 
     def _fetch(self, size: int) -> bytes:
-        if self.exhausted:  # a terminal would wait for a second end of input
-            return b""
         try:
             content: bytes | str | None = self._file.read(size)
             if content is None:
@@ -171,5 +171,5 @@ def open_text(source: Source) -> Iterator[TextStream]:
         if b"\0" in start[:2]:  # UTF-16 with no mark: its ASCII letters pass for UTF-8
             raise source.undecodable(1)
         if start.startswith(codecs.BOM_UTF8):
-            stream.skip(len(codecs.BOM_UTF8))
+            stream.read(len(codecs.BOM_UTF8))
         yield stream

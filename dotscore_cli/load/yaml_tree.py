@@ -53,6 +53,8 @@ def parse_yaml(text: str) -> Node:
         return _Composer(text).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # the scanner runs ahead of us, and has a limit of its own
+            _limit_depth(MAX_DEPTH + 1, line)
         start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         advice = "Check the brackets, indent with spaces, and put quotes around text that holds : # * or ,"
         raise YamlError(line, f"this is not valid YAML: {error.problem}{start}. {advice}") from error

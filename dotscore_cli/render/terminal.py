@@ -10,7 +10,7 @@ from dotscore_cli.render.screen import Screen
 from dotscore_cli.render.sheet import Line, Sheet, Table
 
 WIDEST_BAR, NARROWEST_WATERFALL, NARROWEST_BAR = 16, 10, 5
-SHORTEST_TEXT = 11
+LONG_NAME, SHORT_NAME = 24, 11
 BAR_STYLES = {"█": "blue", "░": "red", "·": "dim"}
 STYLES = {"verdict": "bold", "fact": "none", "note": "dim"}
 
@@ -55,6 +55,7 @@ def _fit(table: Table, rows: Sequence[Sequence[str]], room: int | None) -> Fit:
     )
     if room is None or fit.excess(room) <= 0:
         return fit
+    _fold(fit, table, LONG_NAME, room)
     for fit.gap in (2, 1) if has_bars else ():
         fit.bar = max(NARROWEST_BAR, min(WIDEST_BAR, room - fit.figures - fit.gap))
         if fit.excess(room) <= 0:
@@ -65,11 +66,14 @@ def _fit(table: Table, rows: Sequence[Sequence[str]], room: int | None) -> Fit:
     for index, column in enumerate(table.columns):
         if column.spare and fit.excess(room) > 0:
             del fit.widths[index]
-    # Names are folded last, and figures never are.
-    for index, column in enumerate(table.columns):
-        if column.left and has_bars and fit.excess(room) > 0:
-            fit.widths[index] = min(fit.widths[index], max(SHORTEST_TEXT, fit.widths[index] - fit.excess(room)))
+    _fold(fit, table, SHORT_NAME, room)
     return fit
+
+
+def _fold(fit: Fit, table: Table, narrowest: int, room: int) -> None:
+    """Narrows the names beside a chart, to run on below. Figures and text to be copied are never folded."""
+    if any(column.chart for column in table.columns):
+        fit.widths[0] = min(fit.widths[0], max(narrowest, fit.widths[0] - fit.excess(room)))
 
 
 def _table(table: Table, screen: Screen) -> Iterator[str]:

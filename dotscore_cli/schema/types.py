@@ -12,9 +12,6 @@ from dotscore_cli.schema.categories import Categories
 FORMAT_VERSION = 1
 MAX_FEATURES = 100_000
 
-# An editor's YAML parser takes a name such as `no` or `010` for a boolean or a number.
-Text = Annotated[str, Meta(extra_json_schema={"type": ["string", "number", "boolean"]})]
-Digits = Annotated[Decimal, Meta(extra_json_schema={"type": "number"})]
 Positive = Annotated[float, Meta(gt=0)]
 Weight = float | tuple[float, ...]
 Activation = Literal["relu", "sigmoid", "tanh", "identity"]
@@ -36,19 +33,19 @@ class Bin(Part, frozen=True):
 class Feature(Part, frozen=True, dict=True):
     """One column: a number with a `weight`, a set of `categories`, or `bins`."""
 
-    name: Text
+    name: str
     weight: Weight | None = None
     center: float | UnsetType = UNSET
     scale: float = 1.0
     categories: dict[str, Weight] | None = None
     unknown: Weight | None = None
     bins: tuple[Bin, ...] | None = None
-    fill: Text | None = None
+    fill: str | None = None
     missing: Weight | None = None
     special: dict[str, Weight] = {}
     min: float | None = None
     max: float | None = None
-    reason: Text | None = None
+    reason: str | None = None
     baseline: float | None = None
 
     @property
@@ -100,15 +97,15 @@ class Rule(Part, frozen=True):
     """`then` where `when` holds, such as `score >= 0`, and otherwise `else`."""
 
     when: str | None = None
-    then: Text | None = None
-    otherwise: Text | None = field(default=None, name="else")
+    then: str | None = None
+    otherwise: str | None = field(default=None, name="else")
 
 
 class Example(Part, frozen=True):
     """A pinned row, which `dotscore check` scores again, to the digits written."""
 
-    values: dict[str, Text | None]
-    score: Digits | tuple[Digits, ...]
+    values: dict[str, str | None]
+    score: Decimal | tuple[Decimal, ...]
 
 
 Link = Literal["sigmoid", "softmax", "exp"] | Points
@@ -118,15 +115,15 @@ class Schema(Part, frozen=True):
     """A dotscore schema: features in order, each with its weight."""
 
     dotscore: Literal[1]
-    name: Text
+    name: str
     features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=MAX_FEATURES)]
-    id: Text | None = None
-    ignore: tuple[Text, ...] = ()
-    columns: tuple[Text, ...] | None = None
-    empty: tuple[Text, ...] = ()
+    id: str | None = None
+    ignore: tuple[str, ...] = ()
+    columns: tuple[str, ...] | None = None
+    empty: tuple[str, ...] = ()
     data: tuple[str, ...] = ()
     bias: Weight = 0.0
-    classes: tuple[Text, ...] = ()
+    classes: tuple[str, ...] = ()
     layers: tuple[Layer, ...] = ()
     link: Link | None = None
     decision: Rule | tuple[Rule, ...] | None = None

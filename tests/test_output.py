@@ -1,0 +1,189 @@
+"""Records, files, rejects, pipes and signals."""
+
+import gzip
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from driver import posix_only, read_csv
+
+GOOD = "id,a\nr,1\ns,2\n"
+DIRTY = 'id,a\nr,1\n"s\nt",x\nu\nv,4\n'
+LARGE = "id,a\n" + "r,1\n" * 3_000_000
+
+
+@pytest.fixture(autouse=True)
+def _schema(shell):
+    shell.schema({"a": 1}, id="id", ignore="[note*, score]")
+
+
+@pytest.mark.parametrize("command", ["score", "explain"])
+def test_every_format_carries_the_same_bits(shell, command):
+    random = np.random.default_rng(0)
+    numbers = (random.normal(size=500) * 10.0 ** random.integers(-300, 300, 500)).tolist()
+    ids = [f'é "{row}",\\\n\x01' for row in range(500)]
+    rows = ['"{}",{!r}'.format(id_.replace('"', '""'), number) for id_, number in zip(ids, numbers, strict=True)]
+    shell.write("data.csv", "\n".join(["id,a", *rows]))
+    for name in ("o.csv.gz", "o.jsonl", "o.parquet"):
+        assert shell.run(command, "schema.yaml", "data.csv", "-o", name).code == 0
+    outputs = [
+        read_csv(gzip.decompress((shell.folder / "o.csv.gz").read_bytes()).decode()),
+        [json.loads(line) for line in (shell.folder / "o.jsonl").read_bytes().splitlines()],
+        pq.read_table(shell.folder / "o.parquet").to_pylist(),
+    ]
+    for records in outputs:
+        assert list(records[0]) == list(outputs[0][0])
+        assert [(record["id"], float(record["score"])) for record in records] == list(zip(ids, numbers, strict=True))
+
+
+def test_a_score_has_the_same_bits_in_any_batch_on_any_threads(shell):
+    random = np.random.default_rng(1)
+    names = [f"f{index}" for index in range(12_000)]
+    shell.schema(dict(zip(names, random.normal(size=len(names)), strict=True)), link="sigmoid")
+    header, *rows = [",".join(map(str, row)) for row in (names, *random.normal(size=(40, len(names))).tolist())]
+    together = shell.score("\n".join([header, *rows])).column("score")
+    alone = shell.explain(f"{header}\n{rows[-1]}", "--format", "csv", env={"OMP_NUM_THREADS": "1"})
+    assert alone.column("score") == together[-1:]
+
+
+def test_csv_text_cannot_become_a_formula(shell):
+    cells = ["=1+1", "\tx", "+1+1", "-2*3", "@SUM(A1)", "-5.5", "+44 20", "@name_1", "-é", "a=b"]
+    data = "id,a\n" + "".join(f'"{cell}",-1\n' for cell in cells)
+    result = shell.score(data)
+    assert result.column("id") == [f"'{cell}" for cell in cells[:5]] + cells[5:]
+    assert set(result.column("score")) == {"-1.0"}
+    assert [json.loads(line)["id"] for line in shell.score(data, "--format", "jsonl").out.splitlines()] == cells
+
+
+def test_keep(shell):
+    data = "id,note_b,a,NOTE_A,score\nr,007,1.50,NA,9\n"
+    assert shell.score(data, "--keep", "a", "--keep", "note*").out == "id,a,note_b,NOTE_A,score\nr,1.50,007,NA,1.5\n"
+    for column, words in [("score", "two columns"), ("id", "two columns"), ("nope", "no column"), ("z*", "matches")]:
+        result = shell.score(data, "--keep", column)
+        assert (result.code, result.out, words in result.err) == (2, "", True)
+
+
+def test_the_format_comes_from_the_flag_or_the_extension(shell):
+    assert shell.score(GOOD, "--bom").raw == b"\xef\xbb\xbfid,score\nr,1.0\ns,2.0\n"
+    assert shell.score(GOOD, "--format", "table").out.split() == ["id", "score", "r", "1.00", "s", "2.00"]
+    shell.score(GOOD, "-o", "out.tsv")
+    assert (shell.folder / "out.tsv").read_text() == "id\tscore\nr\t1.0\ns\t2.0\n"
+    assert shell.score(GOOD, "-o", "out.xlsx").code == 2
+
+
+def test_rejects(shell):
+    result = shell.score(DIRTY, "--rejects", "bad.csv")
+    assert (result.column("id"), result.err) == (["r", "v"], "2 of 4 rows rejected, in bad.csv\n")
+    rejected = read_csv((shell.folder / "bad.csv").read_text())
+    assert [(row["line"], row["row"], row["rule"], row["record"]) for row in rejected] == [
+        ("3", "2", "bad-number", '"s\nt",x'),
+        ("5", "3", "row-length", "u"),
+    ]
+    assert "a is 'x'" in rejected[0]["reason"]
+    shell.score(GOOD, "--rejects", "bad.csv")
+    assert (shell.folder / "bad.csv").read_text() == "line,row,rule,column,reason,record\n"
+
+
+def test_a_rejected_row_keeps_its_number(shell):
+    shell.schema({"a": 1})
+    assert shell.score("a\n1\nx\n\n3\n", "--rejects", "bad.jsonl").column("row") == ["1", "3"]
+    assert json.loads((shell.folder / "bad.jsonl").read_text())["line"] == 3
+
+
+def test_too_many_rejects_keep_the_rejects_and_not_the_output(shell):
+    flags = ("--rejects", "bad.csv", "-o", "out.csv")
+    assert shell.score(DIRTY, *flags, "--max-rejects", "49.9").places == [("too-many-rejects", None)]
+    assert shell.score("id,a\nr,x\n", *flags).places == [("no-rows", None)]
+    assert shell.files() == ["bad.csv", "data.csv", "schema.yaml"]
+    assert shell.score(DIRTY, *flags, "--max-rejects", "50%").code == 0
+    assert shell.score(DIRTY, "--max-rejects", "50").code == 2
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.csv.gz"])
+def test_a_failed_run_leaves_the_old_file(shell, name):
+    old = shell.write(name, "old")
+    assert shell.score(LARGE + "r,x\n", "-o", name).code == 1
+    assert (old.read_text(), shell.files()) == ("old", ["data.csv", name, "schema.yaml"])
+
+
+def test_a_failed_run_writes_no_parquet_footer(shell):
+    result = shell.score(LARGE + "r,x\n", "--format", "parquet")
+    assert (result.code, result.raw[:4], result.raw[-4:] == b"PAR1") == (1, b"PAR1", False)
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_an_interrupted_run_leaves_the_old_file(shell, name):
+    old, number = shell.write("out.csv", "old"), getattr(signal, name)
+    streams = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with shell.start("score", "schema.yaml", "-", "-o", "out.csv", **streams) as process:
+        process.stdin.write(LARGE.encode())
+        process.stdin.flush()
+        while not any(path.stat().st_size for path in shell.folder.glob(".*")):
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert (process.wait(30), process.stderr.read()) == (128 + number, b"")
+    assert (old.read_text(), shell.files()) == ("old", ["out.csv", "schema.yaml"])
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [("-o", "./data.csv"), ("--rejects", "schema.yaml"), ("-o", "same.csv", "--rejects", "./same.csv")],
+)
+def test_no_output_replaces_an_input_or_another_output(shell, flags):
+    assert shell.score(GOOD, *flags).code == 2
+    assert ((shell.folder / "data.csv").read_text(), shell.files()) == (GOOD, ["data.csv", "schema.yaml"])
+
+
+@posix_only
+def test_links_redirections_and_permissions(shell):
+    data = shell.write("data.csv", GOOD)
+    (shell.folder / "link.csv").symlink_to(data)
+    assert shell.score(GOOD, "-o", "link.csv").code == 2
+    with data.open() as file:
+        assert shell.start("score", "schema.yaml", "-", "-o", data, stdin=file, stderr=subprocess.DEVNULL).wait() == 2
+    private = shell.write("private.csv", "old")
+    private.chmod(0o600)
+    (shell.folder / "out.csv").symlink_to(private)
+    shell.score(GOOD, "-o", "out.csv")
+    assert (private.stat().st_mode & 0o777, private.read_text()) == (0o600, "id,score\nr,1.0\ns,2.0\n")
+    assert shell.score(GOOD, "-o", "/dev/stdout").floats() == [1, 2]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_failure_to_write_exits_2(shell):
+    assert (shell.score(GOOD, "-o", "/dev/full").code, shell.score(GOOD, "-o", "absent/out.csv").code) == (2, 2)
+    with Path("/dev/full").open("w") as full:
+        assert shell.start("score", "schema.yaml", "data.csv", stdout=full, stderr=subprocess.DEVNULL).wait() == 2
+
+
+@posix_only
+@pytest.mark.parametrize("flags", [("score",), ("score", "--format", "parquet"), ("explain", "--limit", "0")])
+def test_a_closed_pipe_ends_the_run_quietly(shell, flags):
+    shell.write("data.csv", LARGE)
+    with shell.start(*flags, "schema.yaml", "data.csv", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.read(4)
+        process.stdout.close()
+        assert (process.wait(60), process.stderr.read()) == (0, b"")
+
+
+@posix_only
+@pytest.mark.parametrize("flags", [("score",), ("score", "--rejects", "bad.csv"), ("check",)])
+def test_a_closed_pipe_does_not_hide_a_finding(shell, flags):
+    shell.write("data.csv", DIRTY)
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert shell.start(*flags, "schema.yaml", "data.csv", stdout=writer, stderr=subprocess.DEVNULL).wait() == 1
+    os.close(writer)
+
+
+def test_an_ascii_locale_changes_nothing(shell):
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert shell.explain("id,a\né,1\n", env=locale).raw == shell.explain("id,a\né,1\n").raw != b""

@@ -1,0 +1,96 @@
+"""The reader against Python's `csv` module and `float`, with pieces so small that boundaries fall everywhere."""
+
+import csv
+import io
+import math
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from in_process import records, saved, schema_of
+
+from dotscore_cli.load.numbers import read_numbers
+from dotscore_cli.schema.findings import DriftError
+from dotscore_cli.schema.notation import PLAIN, Empties, Notation
+
+ANY_TEXT = {"name": "p", "categories": {"-": 0}, "unknown": 0, "missing": 0}
+SCHEMA = schema_of(features=[ANY_TEXT], id="q", ignore=["r"])
+PIECES = st.integers(1, 40)
+
+
+def read(text, piece_size, rejected):
+    with saved("p,q,r\n" + text, piece_size=piece_size) as source:
+        return [[row[name] for name in "pqr"] for row in records(SCHEMA, source, rejected=rejected, keep=("p", "r"))]
+
+
+@settings(max_examples=4 * settings().max_examples)
+@given(
+    st.lists(st.sampled_from([",", ",", '"', '"', "\n", "\r", "\r\n", "x", "é", "\0", "x,y,z\n"]), max_size=40), PIECES
+)
+def test_any_text_splits_as_the_csv_module_splits_it(parts, piece_size):
+    text = "x,x,x\n" + "".join(parts)
+    reader, expected, line = csv.reader(io.StringIO(text, newline=""), strict=True), [], 2
+    try:
+        for cells in reader:
+            expected += [(line, cells)] if any(cells) else []
+            line = reader.line_num + 2
+    except csv.Error:
+        with pytest.raises(DriftError, match="unclosed-quote"):
+            read(text, piece_size, [])
+        return
+    rejected = []
+    assert read(text, piece_size, rejected) == [cells for _, cells in expected if len(cells) == 3]
+    assert [record["line"] for record in rejected] == [line for line, cells in expected if len(cells) != 3]
+
+
+CELLS = st.text(' ,"\n\rxé\ufeff', max_size=6).filter(lambda cell: cell.strip())
+PADDING = st.text(" ", max_size=3)
+
+
+@given(st.lists(st.lists(st.tuples(PADDING, CELLS, PADDING), min_size=3, max_size=3), min_size=1, max_size=6), PIECES)
+def test_spaces_outside_quotes_go_and_those_inside_stay(rows, piece_size):
+    def typed(cell):
+        return cell if cell.isalpha() else '"' + cell.replace('"', '""') + '"'
+
+    text = "".join(",".join(left + typed(cell) + right for left, cell, right in row) + "\n" for row in rows)
+    assert read(text, piece_size, None) == [[cell for _, cell, _ in row] for row in rows]
+
+
+@given(st.lists(st.sampled_from([",", "", "1,2", "NA,"]), max_size=20), PIECES)
+def test_empty_rows_wait_for_a_later_row_across_pieces(lines, piece_size):
+    schema = schema_of(features=[{"name": name, "weight": 1, "fill": "5"} for name in "ab"])
+    rows = ["1,2", *filter(None, lines)]
+    while rows[-1] == ",":
+        rows.pop()
+    with saved("\n".join(["a,b", "1,2", *lines]), piece_size=piece_size) as source:
+        assert [row["score"] for row in records(schema, source)] == [3 if row == "1,2" else 10 for row in rows]
+
+
+NUMBERISH = st.lists(st.sampled_from([*"0123456789.,-+e \u2212", "000", "nan", "NA", "inf", "true"]), max_size=6).map(
+    "".join
+)
+
+
+@settings(max_examples=3 * settings().max_examples)
+@given(st.lists(NUMBERISH, min_size=1, max_size=4), st.sampled_from([PLAIN, Notation(","), Notation(".", True)]))
+def test_a_column_of_text_reads_as_each_cell_does_alone(cells, notation):
+    (numbers,) = read_numbers(pa.record_batch({"0": pa.array(cells)}), notation, Empties.of([]))
+    for cell, number in zip(cells, numbers, strict=True):
+        if cell.strip().lower() in ("", "na", "nan", "-nan", "+nan"):
+            assert math.isnan(number)
+        else:
+            alone = notation.number(cell)
+            assert number == (math.inf if alone is None else alone)
+
+
+@settings(max_examples=3 * settings().max_examples)
+@given(NUMBERISH.filter(lambda cell: "," not in cell))
+def test_a_cell_scores_the_same_beside_a_word(cell):
+    """A word sends its piece down the path for text, where a clean piece is converted by pyarrow."""
+    schema, outcomes = schema_of(features=[{"name": "a", "weight": 1, "missing": 0.123}], id="id"), []
+    for neighbour in ("1", "true"):
+        rejected = []
+        with saved(f"id,a\nr,{neighbour}\ns,{cell}\n") as source:
+            outcomes.append((records(schema, source, rejected=rejected), rejected))
+    assert outcomes[0] == outcomes[1]
