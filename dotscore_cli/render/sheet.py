@@ -9,6 +9,8 @@ from typing import Literal
 class Column:
     name: str
     left: bool = False
+    text: bool = False  # a narrow terminal may fold it
+    short: str = ""  # a heading for a narrow terminal
     spare: bool = False  # a narrow terminal may drop it
     chart: bool = False  # it holds the figure that the bar draws
 

@@ -42,7 +42,7 @@ def _features(summary: Summary) -> Table:
             figures.text(feature.mean, True),
             figures.text(feature.mean_abs),
             spread,
-            f"{feature.share:.1%}",
+            _percent(feature.share),
         )
         lines.append(Line(cells, None if feature.std is None else (0, feature.share)))
     totals = (
@@ -50,10 +50,10 @@ def _features(summary: Summary) -> Table:
         Line(("score", figures.text(summary.mean_score), "", "", "")),
     )
     columns = (
-        Column("feature", left=True),
+        Column("feature", left=True, text=True),
         Column("mean"),
         Column("mean size"),
-        Column("spread (sd)"),
+        Column("spread (sd)", short="sd"),
         Column("share", chart=True),
     )
     return Table(columns, tuple(lines), totals)
@@ -65,6 +65,10 @@ def _histogram(summary: Summary) -> dict[str, int]:
     return {f"[{plain(bar.low)}, {plain(bar.high)})": bar.count for bar in summary.histogram}
 
 
+def _percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
 def _counts(name: str, counts: dict[str, int], rows: int) -> Table:
-    lines = tuple(Line((label, f"{count:,}", f"{count / rows:.1%}"), (0, count)) for label, count in counts.items())
+    lines = tuple(Line((label, f"{count:,}", _percent(count / rows)), (0, count)) for label, count in counts.items())
     return Table((Column(name, left=True), Column("rows", chart=True), Column("share")), lines)

@@ -47,9 +47,9 @@ def term_table(explanation: Explanation, figures: Figures) -> tuple[Table, list[
         ),
     )
     columns = (
-        Column("feature", left=True),
-        *map(Column, names),
-        Column("contribution", chart=True),
+        Column("feature", left=True, text=True),
+        *(Column(name, text=name == "value") for name in names),
+        Column("contribution", short="contrib.", chart=True),
         Column("running", spare=True),
     )
     return Table(columns, tuple(lines), totals), _notes(explanation, names, center)
