@@ -6,6 +6,7 @@ import typer
 
 from dotscore_cli import __version__
 from dotscore_cli.cli.check import check
+from dotscore_cli.cli.diff import diff
 from dotscore_cli.cli.exits import exiting
 from dotscore_cli.cli.explain import explain
 from dotscore_cli.cli.groups import with_groups
@@ -19,8 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (explain, score, check):
-    app.command(no_args_is_help=True)(with_groups(exiting(command)))
+for command in (explain, score, check, diff):
+    app.command(no_args_is_help=command is not check)(exiting(with_groups(command)))
 
 
 def _print_version(wanted: bool) -> None:

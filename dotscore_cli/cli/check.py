@@ -1,57 +1,52 @@
 """`dotscore check`."""
 
-import sys
-from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import typer
 
-from dotscore_cli.cli.exits import DONE, FINDING
+from dotscore_cli.cli.gating import Gating
 from dotscore_cli.cli.progress import progress
-from dotscore_cli.cli.reading import Reading, SchemaPath
-from dotscore_cli.cli.writing import OutputPath, format_of
+from dotscore_cli.cli.reading import Reading
+from dotscore_cli.cli.writing import format_of
+
+Format = Literal["text", "json", "github", "sarif", "junit"]
 
 
 def check(
-    schema: SchemaPath,
-    data: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[DATA]...", help="The files; by default those of the schema's data key."),
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="Schemas, folders of schemas and data files.")
     ] = None,
     *,
-    format_: Annotated[Literal["text", "json"] | None, typer.Option("--format", help="text is the default.")] = None,
-    output: OutputPath = "-",
+    header_only: Annotated[
+        bool, typer.Option("--header-only", help="Check the headers, and no row or example.")
+    ] = False,
+    format_: Annotated[
+        Format | None, typer.Option("--format", metavar="FORMAT", help="text (default), json, github, sarif or junit.")
+    ] = None,
+    gating: Gating,
     reading: Reading,
 ) -> int:
-    """Check the schema, and each file's header and rows.
+    """Check schemas, and their files' headers and rows.
 
-    Every fault is reported once, with a count of the rows that have it.
+    With no schema named, those in schemas/ are checked. With no data named, each is held to its data key.
 
     \b
     Examples:
+      dotscore check
       dotscore check schemas/answer-quality.yaml examples/answers-swapped.csv
-      dotscore check credit.yaml exports/*.csv --format json
+      dotscore check models/ --strict --format github
     """
-    chosen = format_ or format_of(output, ("text", "json"), refuse_unknown=False)
-    loaded = reading.schema(schema)
-
-    from dotscore_cli.core.model import Model
     from dotscore_cli.jobs import check as job
-    from dotscore_cli.render.files import open_output, refuse_overlap
-    from dotscore_cli.render.findings import report_json, report_text
-    from dotscore_cli.render.screen import Screen
+    from dotscore_cli.jobs.check_targets import targets
+    from dotscore_cli.render.files import refuse_overlap
+    from dotscore_cli.render.findings import report_text
 
-    paths = data or job.data_files(loaded)
-    refuse_overlap([schema, *paths], [output])
+    chosen = format_ or format_of(gating.output, get_args(Format), refuse_unknown=False)
+    found = targets(paths or ())
+    refuse_overlap([path for target in found for path in (target.loaded.path, *target.files)], [gating.output])
+    tasks = [
+        job.Task(reading.adjusted(t.loaded), [reading.source(path) for path in t.files], t.unchecked) for t in found
+    ]
     with progress() as counter:
-        report = job.check(
-            loaded, Model(loaded.schema), [reading.source(path) for path in paths], counter.show if counter else None
-        )
-    text = (
-        report_json(report)
-        if chosen == "json"
-        else report_text(report, Screen.of(sys.stdout if output == "-" else None))
-    )
-    with suppress(BrokenPipeError), open_output(output) as file:
-        file.write(text.encode())
-    return FINDING if report.errors else DONE
+        report = job.check(tasks, header_only, counter.show if counter else None)
+    return gating.conclude(report, chosen, report_text, {"files": len(report.files), "rows": report.rows or 0})

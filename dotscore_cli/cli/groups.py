@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+def with_groups(command: Callable[..., int]) -> Callable[..., int]:
     """Shows typer each field of a dataclass parameter as an option, and hands the command the dataclass."""
     flat: list[inspect.Parameter] = []
     groups: dict[str, tuple[Callable[..., Any], list[str]]] = {}
@@ -20,11 +20,11 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             flat.append(parameter)
 
     @wraps(command)
-    def flattened(**values: Any) -> None:
+    def flattened(**values: Any) -> int:
         built = {
             name: group(**{field: values.pop(field) for field in fields}) for name, (group, fields) in groups.items()
         }
-        command(**values, **built)
+        return command(**values, **built)
 
     signature = inspect.Signature([parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat])
     flattened.__signature__ = signature  # type: ignore[attr-defined]

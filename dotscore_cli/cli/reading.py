@@ -1,7 +1,7 @@
 """The arguments and options that say what to read, the same on every command."""
 
 import codecs
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -42,14 +42,14 @@ class Reading:
     ] = None
 
     def schema(self, path: str) -> "SchemaFile":
-        """The schema, with the id and the ignored columns that the flags give it."""
-        from dataclasses import replace
-
-        from msgspec import structs
-
         from dotscore_cli.load.schema_file import read_schema
 
-        loaded = read_schema(path)
+        return self.adjusted(read_schema(path))
+
+    def adjusted(self, loaded: "SchemaFile") -> "SchemaFile":
+        """The schema, with the id and the ignored columns that the flags give it."""
+        from msgspec import structs
+
         schema = loaded.schema
         id_column = schema.id if self.id_column is None else self.id_column
         ignore = (*schema.ignore, *(self.ignore or ()), *([] if schema.id is None else [schema.id]))

@@ -20,9 +20,9 @@ from dotscore_cli.render.files import open_output, refuse_overlap
 from dotscore_cli.render.screen import Screen
 from dotscore_cli.render.sheet import Sheet
 from dotscore_cli.render.writers import open_writer
-from dotscore_cli.schema.classes import only_classes
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
+from dotscore_cli.schema.narrowing import only_classes
 from dotscore_cli.schema.wording import counted
 
 Encode = Callable[[Flat], Any]

@@ -23,6 +23,8 @@ ENDINGS = {
     ".html": "html",
     ".htm": "html",
     ".json": "json",
+    ".sarif": "sarif",
+    ".xml": "junit",
 }
 
 OutputPath = Annotated[
@@ -60,10 +62,14 @@ class Writing:
             return None
         if self.rejects is None:
             raise DotscoreError("--max-rejects needs --rejects FILE. Without that, the first bad row stops the run.")
-        digits = self.max_rejects.strip().removesuffix("%")
-        if not digits.replace(".", "", 1).isdecimal() or float(digits) > 100:
-            raise DotscoreError("--max-rejects takes a percentage from 0 to 100, as in --max-rejects 0.5.")
-        return float(digits)
+        return percentage(self.max_rejects, "--max-rejects")
+
+
+def percentage(text: str, flag: str) -> float:
+    digits = text.strip().removesuffix("%")
+    if not digits.replace(".", "", 1).isdecimal() or float(digits) > 100:
+        raise DotscoreError(f"{flag} takes a percentage from 0 to 100, as in {flag} 0.5.")
+    return float(digits)
 
 
 def format_of(path: str, choices: Sequence[str], refuse_unknown: bool = True) -> str:

@@ -19,7 +19,8 @@ def check_examples(loaded: SchemaFile, model: Model) -> Iterator[Finding]:
         return
     assessed = assess_typed(model, [example.values for example in schema.examples], loaded.path)
     scored = assessed.rows.scored
-    for row, (example, line) in enumerate(zip(schema.examples, loaded.example_lines, strict=True)):
+    for row, example in enumerate(schema.examples):
+        line = loaded.line_of("examples", row)
         if assessed.bad[row]:
             for finding in assessed.findings_of(row):
                 message = f"example {row + 1} cannot be scored: {finding.message.partition(': ')[2]}"

@@ -10,7 +10,7 @@ from dotscore_cli.core.arrays import Mask
 from dotscore_cli.jobs.plan import Assessed
 from dotscore_cli.load.flat import Flat
 from dotscore_cli.schema.findings import DriftError, Finding
-from dotscore_cli.schema.wording import counted, plain
+from dotscore_cli.schema.wording import above_percent, plain, share
 
 COLUMNS = pa.schema(
     {
@@ -63,7 +63,7 @@ class Rejects:
             raise DriftError(
                 Finding("no-rows", file, None, (), f"no row was scored: all {total:,} were rejected", advice)
             )
-        if self._most_percent is not None and 100 * self.count > self._most_percent * total * (1 + 1e-12):
-            share = f"{self.count:,} of {counted(total, 'row')} ({self.count / total:.2%})"
-            message = f"{share} were rejected, which is above --max-rejects {plain(self._most_percent)}"
+        if self._most_percent is not None and above_percent(self.count, total, self._most_percent):
+            limit = f"--max-rejects {plain(self._most_percent)}"
+            message = f"{share(self.count, total, 'row')} were rejected, which is above {limit}"
             raise DriftError(Finding("too-many-rejects", file, None, (), message, advice))

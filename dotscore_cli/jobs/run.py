@@ -23,9 +23,9 @@ from dotscore_cli.jobs.scan import Progress, Scan, open_scan
 from dotscore_cli.jobs.selection import Selection
 from dotscore_cli.jobs.what_if import WhatIf
 from dotscore_cli.load.source import Source
-from dotscore_cli.schema.classes import class_index
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
+from dotscore_cli.schema.narrowing import class_index
 
 Result = TypeVar("Result")
 

@@ -1,6 +1,6 @@
 """The one streaming loop: match the header, then parse and assess each piece of the file, in order."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
@@ -14,6 +14,8 @@ from dotscore_cli.load.source import Source
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.header import match_header
+from dotscore_cli.schema.narrowing import only_columns
+from dotscore_cli.schema.types import Schema
 
 # The threads' batches hold about this many numbers between them, which bounds the memory in use.
 NUMBERS_IN_HAND = 1_000_000
@@ -31,28 +33,33 @@ class Scan:
         self.model, self.source, self.header, self.threads = model, source, reader.header, threads
         self._reader, self._progress = reader, progress
         match = match_header(model.schema, reader.header, source.options.by_name)
+        self.findings = match.findings
         if match.layout is None:
-            raise DriftError(*match.findings)
-        self.findings, self.layout = match.findings, match.layout
+            # The columns that are there can still be checked.
+            if not (schema := only_columns(model.schema, match.found)).features:
+                raise DriftError(*match.findings)
+            self.model, match = Model(schema), match_header(schema, reader.header, by_name=True)
+        assert match.layout is not None
+        self.layout = match.layout
         self.rows_read = 0
 
     def most_rows(self, growth: int = 1) -> int:
         """The size of a batch. `growth` is how much larger than usual a row's output is."""
         return max(FEWEST_ROWS, NUMBERS_IN_HAND // (max(2, self.threads.count) * growth * self.model.row_size))
 
-    def assess(self, texts: Iterable[int] = (), growth: int = 1) -> Iterator[Assessed]:
-        """`texts` are the columns to copy beside the id."""
-        layout, encoder = self.layout, self.model.encoder
+    def assess(self, texts: Iterable[int] = (), growth: int = 1, also: Sequence[Plan] = ()) -> Iterator[Assessed]:
+        """`texts` are the columns to copy beside the id. Each batch has the columns that the `also` plans need too."""
+        layout, labels = self.layout, self._labels()
         copied = tuple(dict.fromkeys([*([] if layout.id is None else [layout.id]), *texts]))
-        labels = self._labels()
+        plan = Plan(self.model, self.source.name, layout.features, copied, labels)
+        plans = (plan, *also)
         wanted = Wanted(
-            numbers=tuple(layout.features[index] for index in encoder.numeric),
-            categories=tuple(layout.features[index] for index in encoder.categories),
+            numbers=tuple(each.features[index] for each in plans for index in each.model.encoder.numeric),
+            categories=tuple(each.features[index] for each in plans for index in each.model.encoder.categories),
             texts=(*copied, *(position for position in labels if position not in layout.features)),
             spare=layout.spare,
             most_rows=self.most_rows(growth),
         )
-        plan = Plan(self.model, self.source.name, layout.features, copied, labels)
 
         def work(numbered: tuple[Piece, int, bool]) -> Assessed:
             piece, first_row, last = numbered
@@ -75,7 +82,7 @@ class Scan:
         """Where a row of totals would say so: the id, or else the first column, unless Total is its category."""
         labels = () if self.layout.id is None else (self.layout.id,)
         first = dict(zip(self.layout.features, self.model.schema.features, strict=True)).get(0)
-        if self.source.format not in ("csv", "tsv") or (first and first.category_index.matches("total")):
+        if not self.source.is_delimited or (first and first.category_index.matches("total")):
             return labels
         return (*labels, 0)
 
@@ -95,8 +102,11 @@ class Scan:
 
 
 @contextmanager
-def open_scan(model: Model, source: Source, progress: Progress | None = None) -> Iterator[Scan]:
-    with open_reader(source, model.schema) as reader, closing(Threads()) as threads:
+def open_scan(
+    model: Model, source: Source, progress: Progress | None = None, expected: Schema | None = None
+) -> Iterator[Scan]:
+    """`expected` is what the file holds, if that is more than the model needs."""
+    with open_reader(source, expected or model.schema) as reader, closing(Threads()) as threads:
         yield Scan(model, source, reader, threads, progress)
 
 

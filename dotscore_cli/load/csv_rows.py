@@ -122,10 +122,10 @@ class Parser:
         message = f"this row has {counted(int(width), 'cell')} instead of {self.width:,}"
         if int(width) < self.width:
             return message, "Give every column a cell, even an empty one."
-        return (
-            message,
-            "Put quotes around any cell that holds the separator, as a decimal comma or a thousands mark may.",
-        )
+        advice = "Put quotes around any cell that holds the separator, as a decimal comma or a thousands mark may."
+        if int(width) == self.width + 1:
+            advice += " If every row has one more, it may be the index that R's write.table adds."
+        return message, advice
 
 
 def _beyond_header(cell: str) -> tuple[str, str]:

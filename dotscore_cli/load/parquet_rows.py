@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from dotscore_cli.load.batch import Batch, Parsed, Wanted
 from dotscore_cli.load.source import Source
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.findings import DriftError, RuleId
+from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.types import Schema
 
@@ -42,7 +42,7 @@ class ParquetReader:
         for position in (*wanted.numbers, *wanted.categories):
             if pa.types.is_nested((field := self._fields[position]).type):
                 message = f"{field.name} holds {field.type}, where a feature needs one value"
-                rule: RuleId = "bad-number" if position in wanted.numbers else "unknown-category"
+                rule = "bad-number" if position in wanted.numbers else "unknown-category"
                 raise DriftError(self.header.finding(rule, [field.name], message, "Give each value its own column."))
         names = [self._fields[position].name for position in wanted.positions]
         labels = [str(position) for position in wanted.positions]

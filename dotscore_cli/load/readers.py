@@ -9,7 +9,7 @@ from dotscore_cli.schema.types import Schema
 
 
 def open_reader(source: Source, schema: Schema) -> AbstractContextManager[Reader]:
-    if source.format in ("csv", "tsv"):
+    if source.is_delimited:
         from dotscore_cli.load.csv_rows import open_csv
 
         return open_csv(source, schema)

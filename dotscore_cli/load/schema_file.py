@@ -17,13 +17,18 @@ class SchemaFile:
     path: str
     schema: Schema
     content: bytes
-    data_line: int
-    example_lines: tuple[int, ...]
+    tree: Node
+
+    def line_of(self, *path: str | int) -> int:
+        return self.tree.line_of(path)
 
 
 def read_schema(path: str) -> SchemaFile:
     with Path(path).open("rb") as file:
-        content = file.read(MAX_SIZE + 1)
+        return parse_schema(path, file.read(MAX_SIZE + 1))
+
+
+def parse_schema(path: str, content: bytes) -> SchemaFile:
     if len(content) > MAX_SIZE:
         raise DotscoreError(f"{path}: the file is over {MAX_SIZE >> 20} MiB, the limit for a schema.")
     try:
@@ -38,8 +43,7 @@ def read_schema(path: str) -> SchemaFile:
         raise DotscoreError(f"{path}:{error.line}: {error}") from error
     except SchemaError as error:
         raise DotscoreError(f"{path}:{root.line_of(error.path)}: {error}") from error
-    example_lines = tuple(root.line_of(("examples", index)) for index in range(len(schema.examples)))
-    return SchemaFile(path, schema, content, root.line_of(("data",)), example_lines)
+    return SchemaFile(path, schema, content, root)
 
 
 def _check_version(root: Node) -> None:

@@ -69,6 +69,10 @@ class Source:
         return FORMATS.get(endings[-1] if endings else "", "csv")
 
     @property
+    def is_delimited(self) -> bool:
+        return self.format in ("csv", "tsv")
+
+    @property
     def has_known_ending(self) -> bool:
         return not FORMATS.keys().isdisjoint(Path(self.path).name.lower().split(".")[1:])
 

@@ -1,11 +1,9 @@
-"""Findings as text and as JSON."""
+"""Findings as text."""
 
-import json
 from collections.abc import Iterable
 
 from dotscore_cli.render.escape import printable
 from dotscore_cli.render.screen import Screen
-from dotscore_cli.render.sheet import Column, Line, Sheet, Table
 from dotscore_cli.schema.findings import Finding, Report
 from dotscore_cli.schema.wording import counted
 
@@ -16,46 +14,43 @@ STYLES = {"error": "bold red", "warning": "bold yellow"}
 def findings_text(findings: Iterable[Finding], screen: Screen) -> str:
     lines = []
     for finding in findings:
-        place = finding.file if finding.line is None else f"{finding.file}:{finding.line}"
         severity = screen.paint(finding.severity, STYLES[finding.severity])
-        lines += [f"{printable(place)}: {severity} [{finding.rule}] {printable(finding.message)}", *_details(finding)]
+        lines.append(f"{place_of(finding)}: {severity} [{finding.rule}] {full_message(finding)}")
     return "".join(f"{line}\n" for line in lines)
 
 
 def report_text(report: Report, screen: Screen) -> str:
+    verdict = screen.paint("failed", STYLES["error"]) if report.errors else screen.paint("ok", "bold green")
+    return f"{findings_text(report.findings, screen)}{verdict}: {coverage(report)}\n"
+
+
+def coverage(report: Report) -> str:
     warnings = len(report.findings) - report.errors
     counts = [counted(count, noun) for count, noun in ((report.errors, "error"), (warnings, "warning")) if count]
-    covered = (
-        f"the schema and {counted(report.rows, 'row')} in {counted(report.files, 'file')}"
-        if report.files
-        else "the schema"
-    )
-    verdict = screen.paint("failed", STYLES["error"]) if report.errors else screen.paint("ok", "bold green")
-    return f"{findings_text(report.findings, screen)}{verdict}: {', '.join([*counts, f'checked {covered}'])}\n"
+    checked = f"checked {counted(len(report.schemas), 'schema')}"
+    if report.files:
+        read = "the header of" if report.rows is None else f"{counted(report.rows, 'row')} in"
+        checked += f" and {read} {counted(len(report.files), 'file')}"
+    return ", ".join([*counts, checked])
 
 
-def report_json(report: Report) -> str:
-    findings = [
-        {
-            "rule": finding.rule,
-            "severity": finding.severity,
-            "file": finding.file,
-            "line": finding.line,
-            "columns": finding.columns,
-            "message": "\n".join([finding.message, *_details(finding)]),
-        }
-        for finding in report.findings
-    ]
-    return json.dumps({"findings": findings, "files": report.files, "rows": report.rows}, indent=2) + "\n"
+def full_message(finding: Finding) -> str:
+    return "\n".join([printable(finding.message), *_details(finding)])
+
+
+def place_of(finding: Finding) -> str:
+    return printable(finding.file if finding.line is None else f"{finding.file}:{finding.line}")
 
 
 def _details(finding: Finding) -> list[str]:
     lines = []
     if finding.moves:
+        from dotscore_cli.render.sheet import Column, Line, Sheet, Table
         from dotscore_cli.render.terminal import sheet_text
 
+        headings = ("position", "old", "new") if finding.rule == "order-changed" else ("position", "schema", "file")
         moves = tuple(Line((str(move.position), move.expected, move.found)) for move in finding.moves[:MOST_MOVES])
-        table = Table(tuple(Column(name, left=True) for name in ("position", "schema", "file")), moves)
+        table = Table(tuple(Column(name, left=True) for name in headings), moves)
         lines = sheet_text(Sheet("", (table,)), Screen()).splitlines()
         if len(finding.moves) > MOST_MOVES:
             lines.append(f"and {len(finding.moves) - MOST_MOVES:,} more")

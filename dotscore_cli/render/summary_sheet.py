@@ -6,9 +6,10 @@ import pyarrow as pa
 
 from dotscore_cli.core.summary import Summary
 from dotscore_cli.load.flat import Flat
+from dotscore_cli.render.count_tables import count_table, histogram_table, percent
 from dotscore_cli.render.figures import Figures
 from dotscore_cli.render.sheet import Column, Line, Sheet, Table, Text
-from dotscore_cli.schema.wording import counted, plain
+from dotscore_cli.schema.wording import counted
 
 RECORD = pa.schema({"feature": pa.string()} | dict.fromkeys(("mean", "mean_abs", "std", "share"), pa.float64()))
 
@@ -25,10 +26,10 @@ def summary_sheet(summary: Summary) -> Sheet:
     blocks: list[Table | Text] = [
         _features(summary),
         Text(note, "note"),
-        _counts("score", _histogram(summary), summary.rows),
+        histogram_table("score", summary.histogram, summary.mean_score),
     ]
     if summary.decisions:
-        blocks.append(_counts("decision", summary.decisions, summary.rows))
+        blocks.append(count_table("decision", summary.decisions, summary.rows))
     return Sheet(title, tuple(blocks))
 
 
@@ -42,7 +43,7 @@ def _features(summary: Summary) -> Table:
             figures.text(feature.mean, True),
             figures.text(feature.mean_abs),
             spread,
-            _percent(feature.share),
+            percent(feature.share),
         )
         lines.append(Line(cells, None if feature.std is None else (0, feature.share)))
     totals = (
@@ -57,18 +58,3 @@ def _features(summary: Summary) -> Table:
         Column("share", chart=True),
     )
     return Table(columns, tuple(lines), totals)
-
-
-def _histogram(summary: Summary) -> dict[str, int]:
-    if len(summary.histogram) == 1:
-        return {Figures.of([summary.mean_score]).text(summary.mean_score): summary.rows}
-    return {f"[{plain(bar.low)}, {plain(bar.high)})": bar.count for bar in summary.histogram}
-
-
-def _percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
-
-
-def _counts(name: str, counts: dict[str, int], rows: int) -> Table:
-    lines = tuple(Line((label, f"{count:,}", _percent(count / rows)), (0, count)) for label, count in counts.items())
-    return Table((Column(name, left=True), Column("rows", chart=True), Column("share")), lines)

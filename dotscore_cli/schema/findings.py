@@ -1,31 +1,38 @@
 """The one type for every way in which data can disagree with a schema."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Literal
 
-RuleId = Literal[
-    "column-order",
-    "column-missing",
-    "column-unexpected",
-    "column-duplicate",
-    "header-missing",
-    "header-repeated",
-    "order-unchecked",
-    "row-length",
-    "unclosed-quote",
-    "truncated-input",
-    "bad-json",
-    "type-changed",
-    "bad-number",
-    "empty-cell",
-    "unknown-category",
-    "out-of-range",
-    "score-overflow",
-    "totals-row",
-    "no-rows",
-    "too-many-rejects",
-    "example-mismatch",
-]
+RULES = {
+    "column-order": "The features are in another order than the schema's.",
+    "column-missing": "A feature or the id is absent or renamed.",
+    "column-unexpected": "The schema does not know a column.",
+    "column-duplicate": "Two columns fit one name.",
+    "header-missing": "There is no header above the rows.",
+    "header-repeated": "The header's names appear again among the rows.",
+    "order-unchecked": "There was no order to check.",
+    "row-length": "A row has too few or too many cells.",
+    "unclosed-quote": "A quote never closes, or closes in the middle of a cell.",
+    "truncated-input": "The input is cut short or damaged.",
+    "bad-json": "A line is not one JSON object.",
+    "type-changed": "A JSON key has another type than before.",
+    "bad-number": "A number cell holds something else.",
+    "empty-cell": "A cell is empty, and its feature has no fill or missing.",
+    "unknown-category": "A category is unlisted, or fits several.",
+    "out-of-range": "A number is outside its feature's range.",
+    "score-overflow": "A score is too large for a float.",
+    "totals-row": "The last row looks like a row of totals.",
+    "no-rows": "There is no row to score.",
+    "too-many-rejects": "Too many rows were rejected.",
+    "example-mismatch": "A pinned example scores otherwise.",
+    "order-changed": "A change to the schema reorders its features, columns or classes.",
+    "feature-added": "A change to the schema adds a feature.",
+    "feature-removed": "A change to the schema removes a feature.",
+    "weights-swapped": "In a change to the schema, features have traded weights.",
+    "decisions-flipped": "A change to the schema flips too many decisions.",
+}
+RuleId = str
 
 
 @dataclass(frozen=True)
@@ -48,18 +55,32 @@ class Finding:
     moves: tuple[Move, ...] = ()
     severity: Literal["error", "warning"] = "error"
 
+    def __post_init__(self) -> None:
+        assert self.rule in RULES, self.rule
+
 
 @dataclass(frozen=True)
 class Report:
-    """The findings of a check, and how much it covered."""
+    """The findings of a gate, and the files that it looked at."""
 
     findings: tuple[Finding, ...]
-    files: int
-    rows: int
+    schemas: tuple[str, ...]
+    files: tuple[str, ...]
+    rows: int | None  # None where no row was read
 
     @property
     def errors(self) -> int:
         return sum(finding.severity == "error" for finding in self.findings)
+
+    def judged(self, allowed: Collection[str], strict: bool) -> "Report":
+        """An allowed rule is a warning, however `strict` the rest."""
+
+        def judge(finding: Finding) -> Finding:
+            if finding.rule in allowed:
+                return replace(finding, severity="warning")
+            return replace(finding, severity="error") if strict else finding
+
+        return replace(self, findings=tuple(map(judge, self.findings)))
 
 
 class DriftError(Exception):

@@ -1,7 +1,8 @@
 """Holds a file's header to a schema, and says where each feature is."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,8 @@ from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.wording import closest, listed, quoted, suggestion
 
 MOST_RENAMES = 20
+# What pandas and R call their row labels, when they write them and when they have read them back.
+INDEX = re.compile(r"|Unnamed: 0|index|level_0|X|V1|\.\.\.1|row\.names")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Match:
     """A header's findings, and its layout unless a column is missing or in doubt."""
 
     findings: tuple[Finding, ...]
+    found: Collection[str]  # the names that have a column
     layout: Layout | None
 
 
@@ -87,7 +91,10 @@ def match_header(schema: Schema, header: Header, by_name: bool) -> Match:
     )
     renames = _renames(missing, strangers)
     findings += _absences(header, schema, missing, renames)
-    if unexpected := [name for name in unexpected if name not in renames.values()]:
+    unexpected = [name for name in unexpected if name not in renames.values()]
+    if 0 in others and header.ordered and header.names[0] in unexpected and INDEX.fullmatch(header.names[0]):
+        findings.append(_index(header, unexpected.pop(0)))
+    if unexpected:
         findings.append(_unexpected(header, unexpected, pinned is not None))
     in_order = [name for name in pinned or schema.names if name in place]
     in_file = sorted(in_order, key=place.__getitem__)
@@ -95,7 +102,7 @@ def match_header(schema: Schema, header: Header, by_name: bool) -> Match:
         findings.append(order_finding(header.file, header.line, pinned or schema.names, in_order, in_file))
 
     if any(name not in place for name in required):
-        return Match(tuple(findings), None)
+        return Match(tuple(findings), place, None)
     slot = {name: place[found] for name, found in zip(in_order, in_file, strict=True)}
     layout = Layout(
         features=tuple(place[name] for name in schema.names),
@@ -103,7 +110,7 @@ def match_header(schema: Schema, header: Header, by_name: bool) -> Match:
         by_position=tuple(slot[name] for name in schema.names),
         spare=spare,
     )
-    return Match(tuple(findings), layout)
+    return Match(tuple(findings), place, layout)
 
 
 def _places(expected: Sequence[str], header: Header, exact: bool) -> dict[str, list[int]]:
@@ -148,6 +155,12 @@ def _absences(header: Header, schema: Schema, missing: Sequence[str], renames: d
         advice = f"Add {'it' if len(absent) == 1 else 'them'} to the file"
         advice += ", or name another id column with --id." if schema.id in absent else "."
         yield header.finding("column-missing", absent, message, advice)
+
+
+def _index(header: Header, name: str) -> Finding:
+    message = f"the first column, {quoted(name) if name else 'which has no name'}, looks like an index from pandas or R"
+    advice = f"Save the file with index=False or row.names=FALSE, or allow the column with --ignore {quoted(name)}."
+    return header.finding("column-unexpected", [name], message, advice)
 
 
 def _unexpected(header: Header, names: Sequence[str], pinned: bool) -> Finding:

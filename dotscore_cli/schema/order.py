@@ -6,6 +6,7 @@ from dotscore_cli.schema.findings import Finding, Move
 from dotscore_cli.schema.wording import counted, listed
 
 ADVICE = "Put the columns back in order, or pass --by-name to match them by name."
+MOST_SWAPPED = 8
 
 
 def order_finding(
@@ -21,15 +22,28 @@ def order_finding(
 
 
 def _describe(moves: Sequence[Move], expected: Sequence[str], found: Sequence[str]) -> str:
-    ours, theirs = [move.expected for move in moves], [move.found for move in moves]
+    whole = None
+    if len(found) > 2 and list(found) == list(reversed(expected)):
+        whole = "in reverse order"
+    elif len(found) > 2 and list(found) in (sorted(found), sorted(found, key=str.casefold)):
+        whole = "sorted by name (alphabetically)"
+    if single := _single_cause(moves, expected, found):
+        return f"{single}, so the columns are {whole}" if whole else single
+    if whole:
+        return f"the columns are {whole}"
+    partner = {move.expected: move.found for move in moves}
+    if len(moves) <= MOST_SWAPPED and all(partner[theirs] == ours for ours, theirs in partner.items()):
+        names = list(partner)
+        first, *rest = [f"{a} and {b}" for a, b in partner.items() if names.index(a) < names.index(b)]
+        return f"{first} have changed places, and so have {'; '.join(rest)}"
+    return f"{counted(len(moves), 'column')} are out of place: {listed(list(partner))}"
+
+
+def _single_cause(moves: Sequence[Move], expected: Sequence[str], found: Sequence[str]) -> str | None:
+    ours = [move.expected for move in moves]
     if len(moves) == 2:
         return f"{listed(ours)} have changed places"
-    if list(found) == list(reversed(expected)):
-        return "the columns are in reverse order"
-    for moved, rest in ((ours[0], ours[1:]), (ours[-1], ours[:-1])):
+    for moved, side, neighbour in ((ours[0], "after", ours[-1]), (ours[-1], "before", ours[0])):
         if [name for name in expected if name != moved] == [name for name in found if name != moved]:
-            side, neighbour = ("after", rest[-1]) if moved == theirs[-1] else ("before", rest[0])
             return f"{moved} has moved, and now stands {side} {neighbour}"
-    if list(found) in (sorted(found), sorted(found, key=str.casefold)):
-        return "the columns are sorted by name"
-    return f"{counted(len(moves), 'column')} are out of place: {listed(ours)}"
+    return None

@@ -1,6 +1,7 @@
 """Small pieces of English that messages share."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 LONGEST_QUOTE = 60
 
@@ -48,3 +49,12 @@ def apart(first: float, second: float) -> tuple[str, str]:
                 return f"{first:z.{decimals}f}", f"{second:z.{decimals}f}"
     digits = next((digits for digits in range(3, 17) if f"{first:.{digits}g}" != f"{second:.{digits}g}"), 17)
     return f"{first:z.{digits}g}", f"{second:z.{digits}g}"
+
+
+def share(count: int, total: int, noun: str) -> str:
+    return f"{count:,} of {counted(total, noun)} ({100 * count / total:.3g}%)"
+
+
+def above_percent(count: int, total: int, percent: float) -> bool:
+    """Exact, so that 7 of 100 is not above 7."""
+    return 100 * count > Decimal(repr(percent)) * total

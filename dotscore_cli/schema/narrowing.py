@@ -1,6 +1,6 @@
-"""Looks up a schema's classes by name, and narrows a schema to some of them."""
+"""Narrows a schema to some of its classes, or to some of its columns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -8,6 +8,13 @@ from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.names import Names
 from dotscore_cli.schema.types import Feature, Schema, Weight
 from dotscore_cli.schema.wording import quoted, suggestion
+
+
+def only_columns(schema: Schema, names: Collection[str]) -> Schema:
+    """A schema that checks these columns' cells as `schema` does. Its scores mean nothing."""
+    features = tuple(feature for feature in schema.features if feature.name in names)
+    id_column = schema.id if schema.id in names else None
+    return Schema(schema.dotscore, schema.name, features, id_column, empty=schema.empty)
 
 
 def class_index(schema: Schema, name: str, flag: str) -> int:

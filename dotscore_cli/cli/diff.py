@@ -1,0 +1,62 @@
+"""`dotscore diff`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Literal, get_args
+
+import typer
+
+from dotscore_cli.cli.gating import Gating
+from dotscore_cli.cli.progress import progress
+from dotscore_cli.cli.reading import Reading
+from dotscore_cli.cli.writing import format_of, percentage
+from dotscore_cli.schema.errors import DotscoreError
+
+Format = Literal["text", "markdown", "json", "github", "sarif", "junit"]
+
+
+def diff(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A schema, or REF:path as git spells it.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The same, after the change.")],
+    *,
+    data: Annotated[str | None, typer.Option(metavar="FILE", help="Score these rows under both, by name.")] = None,
+    max_flips: Annotated[
+        str | None, typer.Option(metavar="PERCENT", help="Fail if more than this share of decisions flips.")
+    ] = None,
+    format_: Annotated[
+        Format | None,
+        typer.Option("--format", metavar="FORMAT", help="text (default), markdown, json, github, sarif or junit."),
+    ] = None,
+    gating: Gating,
+    reading: Reading,
+) -> int:
+    """Show what a change to a schema does.
+
+    A reordered, added or removed feature fails, and so do traded weights. A retuned weight is only reported.
+
+    \b
+    Examples:
+      dotscore diff HEAD:schemas/scorecard.yaml schemas/scorecard.yaml
+      dotscore diff main:credit.yaml credit.yaml --data loans.csv --max-flips 2
+    """
+    from dotscore_cli.jobs import diff as job
+    from dotscore_cli.load.revisions import read_revision
+    from dotscore_cli.render.diff_sheets import diff_json, diff_text
+    from dotscore_cli.render.files import refuse_overlap
+
+    chosen = format_ or format_of(gating.output, get_args(Format), refuse_unknown=False)
+    if max_flips is not None and data is None:
+        raise DotscoreError("--max-flips needs rows to flip. Add --data FILE.")
+    if reading.no_header:
+        raise DotscoreError("diff matches the data to both schemas by name, so it needs a header.")
+    most_percent = None if max_flips is None else percentage(max_flips, "--max-flips")
+    before, after = read_revision(old), read_revision(new)
+    if after is None:
+        raise DotscoreError(f"{new}: there is no such file in that revision.")
+    refuse_overlap([old, new, *filter(None, [data])], [gating.output])
+    source = None if data is None else replace(reading, by_name=True).source(data)
+    with progress() as counter:
+        report, result = job.diff(
+            before, after, source, reading.id_column, most_percent, counter.show if counter else None
+        )
+    return gating.conclude(report, chosen, partial(diff_text, result, chosen), diff_json(result))

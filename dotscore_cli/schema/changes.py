@@ -1,0 +1,85 @@
+"""Lists what differs between two schemas."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from dotscore_cli.schema.bands import bands_of
+from dotscore_cli.schema.types import Feature, Schema
+from dotscore_cli.schema.wording import plain
+
+# A list of more numbers than this is counted, not spelled out.
+LONGEST_LIST = 6
+
+
+@dataclass(frozen=True)
+class Change:
+    feature: str | None
+    key: str
+    old: str | None  # None where that side has no such key
+    new: str | None
+
+
+def changes(old: Schema, new: Schema) -> list[Change]:
+    """Added and removed features are left to the findings."""
+    before = {feature.name: feature for feature in old.features}
+    found: list[Change] = []
+    for feature in new.features:
+        if before.get(feature.name, feature) != feature:
+            found += _differences(feature.name, _feature_settings(before[feature.name]), _feature_settings(feature))
+    return [*found, *_differences(None, _schema_settings(old), _schema_settings(new))]
+
+
+def _differences(feature: str | None, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
+    for key in old | new:
+        before, after = old.get(key), new.get(key)
+        if before == after:
+            continue
+        was, now = list(_numbers(before)), list(_numbers(after))
+        if len(was) == len(now) > LONGEST_LIST and (retuned := sum(a != b for a, b in zip(was, now, strict=True))):
+            yield Change(feature, key, _text(before), f"{retuned:,} of them changed")
+        else:
+            yield Change(feature, key, _text(before), _text(after))
+
+
+def _feature_settings(feature: Feature) -> dict[str, Any]:
+    settings: dict[str, Any] = msgspec.structs.asdict(feature) | {"center": feature.origin}
+    for key, noun in (("categories", "category"), ("special", "special")):
+        settings |= {f"{noun} {name}": weight for name, weight in (settings.pop(key) or {}).items()}
+    for number, bin_ in enumerate(settings.pop("bins") or (), 1):
+        settings |= {f"bin {number} {key}": value for key, value in msgspec.structs.asdict(bin_).items()}
+    return settings
+
+
+def _schema_settings(schema: Schema) -> dict[str, Any]:
+    settings = msgspec.structs.asdict(schema)
+    for key in ("features", "examples", "data", "decision"):
+        del settings[key]
+    for number, layer in enumerate(settings.pop("layers"), 2):
+        settings |= {f"layer {number} {key}": value for key, value in msgspec.structs.asdict(layer).items()}
+    if bands := bands_of(schema):
+        for number, (condition, label) in enumerate(zip(bands.conditions, bands.labels, strict=False), 1):
+            settings[f"decision threshold {number}"] = f"{condition}: {label}"
+        settings["decision else"] = bands.labels[-1]
+    return {key: None if value == () else value for key, value in settings.items()}
+
+
+def _numbers(value: Any) -> Iterator[float]:
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _numbers(item)
+    elif isinstance(value, float):
+        yield value
+
+
+def _text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return plain(value)
+    if (count := sum(1 for _ in _numbers(value))) > LONGEST_LIST:
+        return f"{count:,} numbers"
+    return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).replace('"', "")
