@@ -47,5 +47,8 @@ def write_models(folder: Path) -> None:
         "classes": {"features": features(10), "classes": list("abcdefghij"), "link": "softmax"},
         "layers": {"features": features(16), "layers": [layer(16, 8), layer(8, 1)], "link": "sigmoid"},
     }
+    models["retuned"] = {**models["linear"], "features": features()}
+    ranged = [{**feature, "min": -1000, "max": 1000} for feature in models["linear"]["features"]]
+    models["ranged"] = {**models["linear"], "features": ranged}
     for name, model in models.items():
         (folder / f"{name}.yaml").write_text(json.dumps({"dotscore": 1, "name": name, "id": "id", **model}))

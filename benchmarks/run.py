@@ -30,9 +30,9 @@ class Bench:
     def data(self, rows: int) -> Path:
         return write_rows(self.folder / f"rows-{rows}.csv", rows)
 
-    def ours(self, command: str, data: Path, *flags, model="linear", output="ours.csv") -> Job:
+    def ours(self, command: str, *arguments, model="linear", output="ours.csv") -> Job:
         path = self.folder / output
-        return Job([DOTSCORE, command, self.folder / f"{model}.yaml", data, *flags, "-o", path], path)
+        return Job([DOTSCORE, command, self.folder / f"{model}.yaml", *arguments, "-o", path], path)
 
     def peer(self, script: str, data: Path) -> Job:
         path = self.folder / f"{script}.csv"
@@ -68,6 +68,24 @@ class Bench:
         faster("`explain` of 100 rows as a table against the same", table, shap_small, 5)
         faster("`explain` of the large file's first rows against the same", first_rows, shap_small, 5)
 
+    def gates(self) -> None:
+        score, check = (
+            self.ours("score", self.large, model="ranged"),
+            self.ours("check", self.large, model="ranged", output="ours.txt"),
+        )
+        pandera, frictionless = (self.peer(f"{name}_check", self.large) for name in ("pandera", "frictionless"))
+        time_in_turns([score, check, pandera, frictionless], self.repeats)
+        copies = [self.folder / f"copy-{number}.csv" for number in range(50)]
+        for copy in copies:
+            copy.hardlink_to(self.large)
+        headers = self.ours("check", *copies, "--header-only", output="ours.txt")
+        start_up = Job([DOTSCORE, "--version"], self.folder / "nothing")
+        time_in_turns([headers, start_up], 3 * self.repeats)
+        within("`check` against `score`", check, score, 1)
+        faster("`check` against pandera", check, pandera, 4)
+        faster("`check` against frictionless", check, frictionless, 20)
+        within("`check --header-only` of 50 such files against `--version`", headers, start_up, 1.5)
+
     def forms(self, data: Path) -> dict[str, Job]:
         return {
             "`score`": self.ours("score", data),
@@ -83,6 +101,7 @@ class Bench:
             "`explain --long` to Parquet": self.ours("explain", data, "--long", output="ours.parquet"),
             "`explain`, 10 classes": self.ours("explain", data, model="classes"),
             "`explain`, 3 layers": self.ours("explain", data, model="layers"),
+            "`diff --data`": self.ours("diff", self.folder / "retuned.yaml", "--data", data, output="ours.txt"),
         }
 
     def against_score(self, growth: int) -> None:
@@ -129,13 +148,14 @@ def main() -> None:
 
     for package in (Path(dotscore_cli.__file__).parent, PEERS):
         compileall.compile_dir(package, quiet=1)
-    libraries = ("numpy", "pyarrow", "polars", "duckdb", "pandas", "scikit-learn", "shap")
+    libraries = ("numpy", "pyarrow", "polars", "duckdb", "pandas", "scikit-learn", "shap", "pandera", "frictionless")
     print(f"{arguments.rows:,} rows; {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}")
     print(", ".join(f"{name} {version(name)}" for name in libraries))
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), arguments.rows, arguments.repeats)
         if arguments.only != "forms":
             bench.against_peers()
+            bench.gates()
         if arguments.only != "peers":
             bench.against_score(arguments.growth)
 

@@ -27,7 +27,7 @@ class Job:
     def start(self) -> subprocess.Popen:
         self.output.unlink(missing_ok=True)
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-        return subprocess.Popen(self.command, env=environment, stderr=subprocess.PIPE)
+        return subprocess.Popen(self.command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
     def finish(self, process: subprocess.Popen) -> None:
         _, errors = process.communicate()

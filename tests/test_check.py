@@ -34,7 +34,7 @@ def test_each_file_is_checked(shell):
     assert [line.split("]")[0] for line in result.out.splitlines() if not line.startswith(" ")] == [
         "empty.csv:1: error [header-missing",
         "bad.csv:2: error [bad-number",
-        "failed: 2 errors, checked the schema and 2 rows in 3 files",
+        "failed: 2 errors, checked 1 schema and 2 rows in 3 files",
     ]
     assert shell.run("check", "schema.yaml", "good.csv").code == 0
 

@@ -211,3 +211,10 @@ def test_a_large_file_keeps_every_row_in_order(shell):
     assert [(record["id"], float(record["score"])) for record in written] == [
         (f"r{row}", 201 + 10 * row) for row in range(400_000)
     ]
+
+
+@pytest.mark.parametrize("row", ["a;g\n1,5;1.0", "a;g\n1;1,125", "a;g\n1;1.000", 'a,g\n1,"1,000"'])
+def test_a_category_that_a_number_with_other_marks_could_be_is_not_unknown(shell, row):
+    shell.schema(["{name: a, weight: 1}", "{name: g, categories: {1: 1, 1.125: 2, 1000: 3}, unknown: 0}"])
+    result = shell.score(row)
+    assert (result.places, "--decimal" in result.err) == ([("unknown-category", 2)], True)

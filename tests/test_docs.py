@@ -2,17 +2,16 @@
 
 import re
 from importlib.metadata import version
-from typing import get_args
 
 import pytest
 from driver import ROOT
 from transcripts import CONSOLE, PAGES, replay
 
-from dotscore_cli.schema.findings import RuleId
+from dotscore_cli.schema.findings import RULES
 
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
 BLOCKS = [block for text in TEXTS.values() for block in CONSOLE.findall(text)]
-SCHEMAS = [block for text in TEXTS.values() for block in re.findall(r"(?s)```yaml\n(.*?)```", text)]
+SCHEMAS = [block for text in TEXTS.values() for block in re.findall(r"(?s)```yaml\n(dotscore.*?)```", text)]
 
 
 def rounded(text):
@@ -31,7 +30,7 @@ def test_each_schema_passes_check(shell, text):
 
 
 def test_every_rule_is_listed():
-    assert set(re.findall(r"(?m)^\| `([a-z-]+)` \|", TEXTS[ROOT / "docs/findings.md"])) == set(get_args(RuleId))
+    assert set(re.findall(r"(?m)^\| `([a-z-]+)` \|", TEXTS[ROOT / "docs/findings.md"])) == set(RULES)
 
 
 def test_every_link_leads_somewhere():

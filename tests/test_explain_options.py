@@ -203,3 +203,40 @@ def test_options_that_cannot_work_exit_2_and_say_why(shell, files, flags, words)
     result = shell.run("explain", *files, *flags.split())
     assert (result.code, result.out) == (2, "")
     assert words in result.err
+
+
+@pytest.mark.parametrize(
+    ("feature", "bias", "cell", "listed"),
+    [
+        ("weight: 1, center: 1700000000", -1, "1700000000", "a=1700000001"),
+        ("weight: 1e9", -1, "0", "a=1e-09"),
+        ("weight: 1", 0, "0", "a=-0.0001"),
+        ("weight: 1e-300", -1, "1", "a=1e+300"),
+        ("bins: [{below: 50000, weight: 1}, {weight: -1}]", 0, "250000", "a=49999"),
+    ],
+)
+def test_a_flip_is_small_at_any_magnitude(shell, feature, bias, cell, listed):
+    shell.schema([f"{{name: a, {feature}}}"], bias=bias, decision="{when: score >= 0, then: y, else: n}")
+    assert float(shell.explain(f"a\n{cell}\n", "--flip").line("a=")[0]) == approx(float(listed[2:]), rel=1e-11, abs=0)
+
+
+def test_a_class_is_never_explained_against_itself(shell):
+    shell.schema({"a": [1, 2, 3]}, classes="[x, y, z]", link="softmax")
+    result = shell.explain("a\n1\n-1\n", "--versus", "z", "--format", "csv")
+    assert (result.column("class"), result.floats()) == (["y", "x"], [-1, 2])
+
+
+def test_set_takes_a_decimal_comma_and_a_name_with_an_equals_sign(shell):
+    shell.schema({"k=v": 2})
+    assert shell.explain("k=v\n1\n3\n", "--set", "k=v=2,5", "--where", "k=v=3", "--format", "csv").floats() == [5]
+
+
+def test_rejected_rows_are_left_out_of_their_own_files_baseline(shell):
+    result = shell.explain(DATA + "u,x,u\n", "--baseline", "./data.csv", "--rejects", "bad.csv", "--format", "csv")
+    assert result.floats("baseline") == approx([9] * 3)
+
+
+@pytest.mark.parametrize("size", [1e200, 1e-200])
+def test_the_spread_of_very_large_and_very_small_contributions(shell, size):
+    shell.schema({"a": size})
+    assert shell.explain("a\n1\n3\n", "--summary", "--format", "csv").floats("std") == approx([size], abs=0)

@@ -64,6 +64,7 @@ def test_contributions_add_up_in_every_mode(model, against, top, data):
     for record, table in zip(wide, tables, strict=True):
         base = record["bias" if against == "zero" and not keys["layers"] else "baseline"]
         assert base == close(bases["pqr".index(record.get("class", "p"))] - ("versus" in request) * bases[0])
+        assert record.get("class") != request.get("versus", "none")
         assert sum(contributions(record)) + base == close(record["score"])
         assert sum(part["contribution"] for part in long if part["row"] == record["row"]) + base == close(
             record["score"]

@@ -1,5 +1,7 @@
 """The order of the columns, and everything else that a header can get wrong."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -37,11 +39,18 @@ def test_headers_that_fit(shell, header, flags):
 @pytest.mark.parametrize(
     ("header", "rule", "columns", "words"),
     [
-        ("id,age,debt,income,years", "column-order", ["income", "debt"], "changed places"),
+        (
+            "id,age,debt,income,years",
+            "column-order",
+            ["income", "debt"],
+            "changed places, so the columns are sorted by name",
+        ),
         ("id,income,debt,age,years", "column-order", ["age", "income", "debt"], "age has moved, and now stands after"),
         ("id,age,years,income,debt", "column-order", ["income", "debt", "years"], "now stands before income"),
         ("id,years,debt,income,age", "column-order", list(WEIGHTS), "reverse order"),
-        ("id,income,age,years,debt", "column-order", list(WEIGHTS), "4 columns are out of place"),
+        ("id,income,age,years,debt", "column-order", list(WEIGHTS), "changed places, and so have debt and years"),
+        ("id,income,years,age,debt", "column-order", list(WEIGHTS), "4 columns are out of place"),
+        ("Unnamed: 0,id,age,income,debt,years", "column-unexpected", ["Unnamed: 0"], "index=False"),
         ("id,age,debt,years", "column-missing", ["income"], "no column income"),
         ("age,income,debt,years", "column-missing", ["id"], "--id"),
         ("id,age,incom,debt,years", "column-missing", ["income", "incom"], "did you mean 'incom'"),
@@ -120,6 +129,20 @@ def test_a_missing_header(shell, data, line):
     assert shell.score(data).places == [("header-missing", line)]
 
 
+def described(message, count):
+    """The order that a message describes, or None if it only counts the columns."""
+    order = list(range(count))
+    if moved := re.match(r"f(\d) has moved, and now stands (\w+) f(\d)", message):
+        order.remove(int(moved[1]))
+        order.insert(order.index(int(moved[3])) + (moved[2] == "after"), int(moved[1]))
+    elif "changed places" in message:
+        for one, other in re.findall(r"f(\d) and f(\d)", message):
+            order[int(one)], order[int(other)] = int(other), int(one)
+    else:
+        return order[::-1] if "reverse" in message else None
+    return order
+
+
 @given(st.integers(2, 7).flatmap(lambda count: st.permutations(range(count))))
 def test_any_permutation_is_one_finding_and_by_name_undoes_it(order):
     schema = schema_of(features=[{"name": f"f{index}", "weight": 10**index} for index in range(len(order))])
@@ -131,4 +154,8 @@ def test_any_permutation_is_one_finding_and_by_name_undoes_it(order):
             records(schema, source)
         (finding,) = caught.value.findings
         assert (finding.rule, finding.columns) == ("column-order", moved)
+        assert [(move.position - 1, move.found) for move in finding.moves] == [
+            (place, f"f{index}") for place, index in enumerate(order) if place != index
+        ]
+        assert described(finding.message, len(order)) in (None, list(order))
         assert f"scores {sum(index * 10**place for place, index in enumerate(order))}.00 instead" in finding.advice[0]

@@ -3,8 +3,9 @@
 import gzip
 import io
 import json
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -71,7 +72,7 @@ def test_bad_parquet(shell):
     assert (result.places, "row 2: a is 'inf'" in result.err) == ([("bad-number", None)], True)
     assert shell.score(good, "--rejects", "bad.csv", name="d.parquet").floats() == [11]
     assert [row["row"] for row in read_csv((shell.folder / "bad.csv").read_text())] == ["2"]
-    for a in ([[1]], [date(2024, 1, 2)]):
+    for a in ([[1]], [date(2024, 1, 2)], [timedelta(days=1)]):
         assert shell.score(parquet(id=[1], a=a, b=[1]), name="d.parquet").places == [("bad-number", None)]
     assert shell.score(good[:-20], name="d.parquet").places == [("truncated-input", None)]
     assert shell.score("id,a,b\n", name="d.parquet").code == 2
@@ -142,3 +143,16 @@ def test_json_that_is_cut_short_or_is_an_array(shell):
     assert cut.places == [("truncated-input", 3000)]
     assert shell.score(json.dumps(FILLER[:2], indent=1), name="d.jsonl").places == [("bad-json", 1)]
     assert "--input-format jsonl" in shell.score(lines(*FILLER), name="d.json").err
+
+
+def test_parquet_uuids_are_ids(shell):
+    ids = [UUID(int=number * 7**40) for number in (1, 2)]
+    data = parquet(id=pa.array([ids[0].bytes, None, ids[1].bytes], pa.uuid()), a=[1] * 3, b=[1] * 3)
+    assert shell.score(data, name="d.parquet").column("id") == [str(ids[0]), "", str(ids[1])]
+
+
+def test_a_word_does_not_set_a_json_numbers_type_and_a_list_is_no_category(shell):
+    data = lines(*({"id": 1, "a": 1, "b": b} for b in ("oops", "NA", 2, "NA")))
+    assert shell.score(data, "--rejects", "bad.csv", name="d.jsonl").floats() == [71, 21, 71]
+    shell.schema(["{name: c, categories: {1: 1}, unknown: 0}"])
+    assert shell.score(lines({"c": [1]}), name="d.jsonl").places == [("type-changed", 1)]

@@ -187,3 +187,11 @@ def test_a_closed_pipe_does_not_hide_a_finding(shell, flags):
 def test_an_ascii_locale_changes_nothing(shell):
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert shell.explain("id,a\né,1\n", env=locale).raw == shell.explain("id,a\né,1\n").raw != b""
+
+
+def test_rejects_count_the_rows_that_were_judged(shell):
+    flags = ("--rejects", "bad.csv", "--max-rejects")
+    assert shell.score(DIRTY, *flags, 0, "--limit", 1).column("id") == ["r"]
+    shell.schema({"a": 1}, decision="{when: score > 1, then: hi, else: lo}")
+    result = shell.score("a\nx\n2\n" + "1\n" * 98, *flags, 1, "--where", "decision=hi")
+    assert (result.column("row"), result.err) == (["2"], "1 of 100 rows rejected, in bad.csv\n")

@@ -159,3 +159,16 @@ def test_a_change_moves_the_score_by_its_weight_over_its_scale(shell):
     what_if = shell.explain("a,b\n1,4\n", "--set", "a=5").out.partition("what if")[2].split()
     assert what_if[3:7] == ["a", "1", "5", "+4"]
     assert what_if[-8:] == ["score", "-4.00", "2.00", "+6.00", "decision", "review", "accept", "flips"]
+
+
+def test_rounding_error_does_not_decide_through_a_layer_or_beside_a_center(shell):
+    weights, layer = {"a": 0.3, "b": 0.25, "c": 0.2, "d": 0.15, "e": 0.1}, "[{activation: identity, weights: [[1]]}]"
+    shell.schema(weights, bias=-7, layers=layer, decision=ACCEPT)
+    assert shell.score("a,b,c,d,e\n2,9,10,9,8\n2,9,10,9,7.999999\n").column("decision") == ["accept", "review"]
+    shell.schema(["{name: a, weight: 1, center: 100000.1}"], bias=-0.1, decision=ACCEPT)
+    assert shell.score("a\n100000.2\n100000.19999999\n").column("decision") == ["accept", "review"]
+
+
+def test_the_margin_is_to_a_threshold_that_changes_the_decision(shell):
+    shell.schema({"a": 1}, decision="[{when: score >= 0, then: warm}, {when: score >= 10, then: hot}, {else: cold}]")
+    assert shell.explain("a\n10.5\n").line("margin")[0] == "+10.50"

@@ -45,6 +45,14 @@ class FirstBand:
         self.labels = bands.labels
         self.conditions = bands.conditions
         self.thresholds = [Threshold.of(condition, link) for condition in bands.conditions]
+        scores = [threshold.score for threshold in self.thresholds]
+        self.boundaries = [score for score in scores if self._changes_at(score)] or scores
+
+    @np.errstate(all="ignore")  # a probability of 0 or 1 is an infinite score
+    def _changes_at(self, score: float) -> bool:
+        """Not so for a band that an earlier one hides, or that has its neighbour's label."""
+        around = np.nextafter(score, np.array([[-np.inf], [score], [np.inf]]))
+        return len({self.labels[band] for band in self.decide(around, np.zeros_like(around))}) > 1
 
     def decide(self, scores: Floats, slack: Floats) -> Ints:
         band, undecided = np.zeros(len(scores), dtype=np.int32), np.ones(len(scores), dtype=bool)

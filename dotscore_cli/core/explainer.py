@@ -102,7 +102,7 @@ class Explainer:
         lead, other = float(leads[0]), int(nearest[0])
         over: float | str
         if isinstance(model.decider, FirstBand):
-            over, direction = model.decider.thresholds[other].score, focus.direction(scored)[0]
+            over, direction = model.decider.boundaries[other], focus.direction(scored)[0]
         else:
             over, direction = model.decider.labels[other], replace(focus, versus=other).direction(scored)[0]
         distance = None

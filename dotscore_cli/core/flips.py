@@ -15,8 +15,9 @@ from dotscore_cli.core.model import Model
 from dotscore_cli.schema.types import Feature
 
 # A number is first probed at these multiples of its own size: closely nearby, then out to the ends of the floats.
-REACHES = np.concatenate([10.0 ** np.arange(-12, -3), np.geomspace(1e-3, 1e3, 120), 10.0 ** np.arange(4, 300, 8)])
+REACHES = np.concatenate([10.0 ** np.arange(-12, -3), np.geomspace(1e-3, 1e3, 120), 10.0 ** np.arange(4, 309, 8)])
 HALVINGS = 90
+TINY = 1e-30  # about where halving ends, when there is no rounding error to stop it
 DIGITS = 5  # of the change
 NUMBERS_AT_ONCE = 1 << 20
 
@@ -33,8 +34,11 @@ class FlipSearch:
         self._labels = np.array(self._decider.labels)
 
     @np.errstate(all="ignore")  # the farthest probes overflow
-    def flips(self) -> Iterator[tuple[int, float | str, str]]:
+    def flips(self) -> list[tuple[int, float | str, str]]:
         """The index of each feature that can flip the decision, its new value, and the new decision."""
+        return list(self._flips())
+
+    def _flips(self) -> Iterator[tuple[int, float | str, str]]:
         crossings = self._crossings()
         for index, feature in enumerate(self._model.schema.features):
             if not feature.is_numeric:
@@ -42,7 +46,7 @@ class FlipSearch:
                 continue
             start = self._start(index)
             edges = crossings[index] if feature.bins is None else self._model.encoder.numbers[index].edges.tolist()
-            proposals = {value for edge in edges for value in _round_numbers(edge, start, feature)}
+            proposals = {value for edge in edges for value in self._round_numbers(index, edge, start)}
             if feature.bins is not None or edges:
                 proposals |= {start, *(bound for bound in (feature.min, feature.max) if bound is not None)}
             codes = [number_of(code) for code in feature.special]
@@ -51,6 +55,20 @@ class FlipSearch:
                 yield from self._confirm(
                     index, np.array(sorted(allowed, key=lambda value: (abs(value - start), value)))
                 )
+
+    def _round_numbers(self, index: int, edge: float, start: float) -> list[float]:
+        """Numbers that are easy to type, at and on both sides of `edge`. They are whole at the coarsest."""
+        feature, change = self._model.schema.features[index], abs(edge - start)
+        column = self._model.encoder.weighted_column.get(index)
+        slope = 0.0 if column is None else float(np.abs(self._model.weights[:, column] / feature.scale).max())
+        if change <= 4 * math.ulp(start) or 0 < change * slope <= 4 * self._scored.slack.max() or change < TINY:
+            # The row is on the edge, so any change would do. This one is small beside the value and the score.
+            change = min(max(abs(start), abs(feature.scale)), 1 / slope if slope else math.inf)
+        if not 0 < change < math.inf:
+            return []
+        decimals = min(DIGITS - 1 - math.floor(math.log10(change)), 300)
+        places = {decimals, max(decimals, 0)}
+        return [round(edge + steps * 10.0**-place, place) + 0.0 for place in places for steps in (-1, 0, 1)]
 
     def _start(self, index: int) -> float:
         """The number to measure a change from. A cell that holds none starts from the feature's center."""
@@ -125,15 +143,6 @@ class FlipSearch:
             has_left = np.take_along_axis(leaves, choices(middle), axis=1)
             inner, outer = np.where(has_left, inner, middle), np.where(has_left, middle, outer)
         return np.where(left.any(axis=1), outer, np.nan)
-
-
-def _round_numbers(edge: float, start: float, feature: Feature) -> list[float]:
-    """Numbers that are easy to type, at and on both sides of `edge`."""
-    size, change = max(abs(start), abs(feature.scale)), abs(edge - start)
-    if not math.isfinite(change):
-        return []
-    decimals = DIGITS - 1 - math.floor(math.log10(change if change > 1e-9 * size else size))
-    return [round(edge + steps * 10.0**-decimals, decimals) + 0.0 for steps in (-1, 0, 1)]
 
 
 def _clip(number: float, feature: Feature) -> float:

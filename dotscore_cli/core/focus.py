@@ -12,18 +12,22 @@ from dotscore_cli.core.model import Model, Scored
 
 @dataclass(frozen=True)
 class Focus:
-    output: int | None = None  # None is each row's predicted class
+    output: int | None = None  # None is each row's highest class, `versus` aside
     versus: int | None = None
 
     def name(self, classes: tuple[str, ...]) -> str | None:
         if not classes:
             return None
-        name = "each row's predicted class" if self.output is None else classes[self.output]
+        highest = "each row's predicted class" if self.versus is None else "each row's highest other class"
+        name = highest if self.output is None else classes[self.output]
         return name if self.versus is None else f"{name} versus {classes[self.versus]}"
 
     def outputs(self, scored: Scored) -> Ints:
         if self.output is None and scored.scores.shape[1] > 1 and scored.decisions is not None:
-            return scored.decisions
+            if self.versus is None:
+                return scored.decisions
+            runner_up = Focus(self.versus)._rivals(scored).argmax(axis=1)
+            return np.where(scored.decisions == self.versus, runner_up, scored.decisions)
         return np.full(len(scored.scores), self.output or 0)
 
     def direction(self, scored: Scored) -> Floats:
@@ -53,7 +57,7 @@ class Focus:
     def margin(self, model: Model, scored: Scored) -> tuple[Floats, Ints]:
         """The score's lead over the nearest threshold or the strongest other class, and which that is."""
         if isinstance(model.decider, FirstBand):
-            leads = scored.scores - np.array([threshold.score for threshold in model.decider.thresholds])
+            leads = scored.scores - np.array(model.decider.boundaries)
             nearest = np.abs(leads).argmin(axis=1)
         else:
             leads = self._of(scored.scores, scored)[:, None] - scored.scores

@@ -40,6 +40,9 @@ class Layer:
     def activate(self, z: Floats) -> Floats:
         return ACTIVATIONS[self.activation].apply(z)
 
+    def gradient(self, z: Floats) -> Floats:
+        return ACTIVATIONS[self.activation].gradient(z)
+
     def rescale(self, z: Floats, z0: Floats) -> Floats:
         """DeepLIFT's multiplier, `(f(z) − f(z₀)) / (z − z₀)`, and the gradient where the two meet."""
         f = ACTIVATIONS[self.activation]

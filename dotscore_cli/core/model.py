@@ -13,6 +13,8 @@ from dotscore_cli.core.links import link_of
 from dotscore_cli.schema.bands import bands_of
 from dotscore_cli.schema.types import Schema
 
+LAST_DIGITS = 4 * np.finfo(np.float64).eps
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -40,6 +42,10 @@ class Model:
         weights = [feature.weight for feature in schema.features if feature.weight is not None]
         self.weights = as_matrix(weights, schema.width).T.copy()
         self.bias = as_matrix([schema.bias], schema.width)[0]
+        # A cell near a large center has lost digits that its small term no longer shows.
+        centers = np.array([[abs(f.origin / f.scale) for f in schema.features if f.weight is not None]])
+        with np.errstate(all="ignore"):
+            self._fixed_size = np.abs(self.bias) + dot(centers * (LAST_DIGITS / ROUNDING), np.abs(self.weights))
         self.layers = [Layer.of(layer) for layer in schema.layers]
         self.link = None if schema.link is None else link_of(schema.link)
         self.decider: FirstBand | HighestClass | None = None
@@ -89,10 +95,11 @@ class Model:
         return Scored(encoded, scores, slack, linked, decisions, overflowed)
 
     def _size_of_terms(self, encoded: Encoded, outputs: list[Floats]) -> Floats:
-        if self.layers:
-            last = self.layers[-1]
-            return np.add(dot(np.abs(last.activate(outputs[-2])), np.abs(last.weights)), np.abs(last.bias))
-        size: Floats = dot(np.abs(encoded.x), np.abs(self.weights)) + np.abs(self.bias)
+        """The summed sizes of all that was added up to make each score, which is what rounding error scales with."""
+        size: Floats = dot(np.abs(encoded.x), np.abs(self.weights)) + self._fixed_size
         for index, lookup in self.encoder.lookups.items():
             size += np.abs(lookup.table.take(encoded.slots[index], axis=0))
+        for layer, z in zip(self.layers, outputs, strict=False):
+            carried = np.maximum(np.abs(layer.activate(z)), layer.gradient(z) * size)
+            size = dot(carried, np.abs(layer.weights)) + np.abs(layer.bias)
         return size

@@ -40,7 +40,7 @@ class Tally:
     rows: int
     means: Floats
     mean_abs: Floats
-    variance: Floats
+    std: Floats
     histogram: Histogram
     decisions: Ints
 
@@ -50,13 +50,15 @@ class Tally:
         attribution, score = attributor.attribute(scored), attributor.focus.score(scored)
         by_feature = np.ascontiguousarray(attribution.contributions.T)
         mean, mean_abs = by_feature.mean(axis=1), np.abs(by_feature).mean(axis=1)
-        by_feature -= mean[:, None]
+        unit = np.where(mean_abs > 0, mean_abs, 1.0)  # keeps the squares within the range of floats
+        deviations = by_feature - mean[:, None]
+        deviations /= unit[:, None]
         labels = attributor.model.decider.labels if attributor.model.decider else ()
         return cls(
             rows=len(score),
             means=np.append(mean, [attribution.base.mean(), score.mean()]),
             mean_abs=mean_abs,
-            variance=np.vecdot(by_feature, by_feature) / len(score),
+            std=unit * np.sqrt(np.vecdot(deviations, deviations) / len(score)),
             histogram=Histogram.of(np.nan_to_num(score)),
             decisions=np.zeros(0, int)
             if scored.decisions is None
@@ -67,18 +69,19 @@ class Tally:
     def merged(self, other: "Tally") -> "Tally":
         share = other.rows / (self.rows + other.rows)
         gap = other.means - self.means
+        within = np.hypot(np.sqrt(1 - share) * self.std, np.sqrt(share) * other.std)
         return Tally(
             rows=self.rows + other.rows,
             means=self.means + share * gap,
             mean_abs=self.mean_abs + share * (other.mean_abs - self.mean_abs),
-            variance=(1 - share) * self.variance + share * other.variance + share * (1 - share) * gap[:-2] ** 2,
+            std=np.hypot(within, np.sqrt(share * (1 - share)) * gap[:-2]),
             histogram=self.histogram.merged(other.histogram),
             decisions=self.decisions + other.decisions,
         )
 
     def summary(self, attributor: Attributor, shown: Shown) -> Summary:
         model = attributor.model
-        names, means, std = model.schema.names, self.means[:-2] + 0.0, np.sqrt(self.variance)
+        names, means, std = model.schema.names, self.means[:-2] + 0.0, self.std
         shares = self.mean_abs / (self.mean_abs.sum() or 1)
         kept, rest = shown.split(self.mean_abs)
         features = [

@@ -70,7 +70,7 @@ def _summarised(run: Run, shown: Shown, batches: Iterable[Rows]) -> Summary | No
     if (first := next(tallies, None)) is None:
         return None
     tally = reduce(Tally.merged, tallies, first)
-    run.require_finite(tally.means, tally.mean_abs, tally.variance)
+    run.require_finite(tally.means, tally.mean_abs, tally.std)
     return tally.summary(run.attributor, shown)
 
 

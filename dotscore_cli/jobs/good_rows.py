@@ -32,20 +32,20 @@ class GoodRows:
         selection, room, found = self._selection, self._limit, 0
         for assessed in self._batches:
             rows, bad = assessed.rows, assessed.bad
+            scope = selection.in_spans(rows)
+            scope[assessed.end :] = False
             # A row that cannot be tested might be one that was asked for.
-            chosen = selection.in_spans(rows) & (
-                selection.matches(rows) | (bad if selection.needs_score else assessed.unsplit)
-            )
-            chosen[assessed.end :] = False
+            chosen = scope & (selection.matches(rows) | (bad if selection.needs_score else assessed.unsplit))
             if room is not None:
                 counted = np.flatnonzero(chosen & ~bad if self._rejects else chosen)
-                if len(counted) > room:
-                    self.more = True
-                    chosen[counted[room] :] = False
+                if len(counted) >= room:
+                    end = counted[room - 1] + 1 if room else 0
+                    self.more = bool(chosen[end:].any())
+                    scope[end:] = chosen[end:] = False
                 room -= min(room, len(counted))
             found += int(chosen.sum())
             if self._rejects:
-                self._rejects.add(assessed, chosen)
+                self._rejects.add(assessed, scope if selection.needs_score else chosen)
             elif (chosen & bad).any():
                 first = int((chosen & bad).argmax())
                 self.failure = DriftError(*assessed.findings_of(first))

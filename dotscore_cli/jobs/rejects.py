@@ -30,10 +30,10 @@ class Rejects:
         self.count = self.scored = 0
         write(Flat.of(pa.RecordBatch.from_pylist([], COLUMNS)))  # the file has its header even if no row is bad
 
-    def add(self, assessed: Assessed, chosen: Mask) -> None:
-        """Writes the bad rows among the `chosen`, each under its first fault."""
-        waiting = chosen & assessed.bad
-        self.scored += int(chosen.sum() - waiting.sum())
+    def add(self, assessed: Assessed, judged: Mask) -> None:
+        """Writes the bad rows among those `judged`, each under its first fault."""
+        waiting = judged & assessed.bad
+        self.scored += int(judged.sum() - waiting.sum())
         if not waiting.any():
             return
         places, parts = [], []

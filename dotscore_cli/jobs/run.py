@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -127,8 +127,8 @@ def open_run(
             baseline = row_of(model, source, request.baseline)
         else:
             average = stack.enter_context(request.baseline.rereadable())
-            if same := average.path == source.path:
-                source = average
+            if same := average.is_same_file(source):
+                source = replace(source, copy=average.copy)
             baseline = average_of(model, average, skip_bad_rows=same and rejects is not None)
         scan = stack.enter_context(open_scan(model, source, progress))
         scan.require_header()

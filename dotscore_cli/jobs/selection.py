@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from dotscore_cli.core.arrays import Mask
 from dotscore_cli.jobs.rows import Rows
 from dotscore_cli.jobs.scan import Scan
-from dotscore_cli.jobs.typed_rows import assess_typed
+from dotscore_cli.jobs.typed_rows import assess_typed, regrouped
 from dotscore_cli.load.buffers import as_text, mask_of
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
@@ -29,7 +29,7 @@ class Selection:
         self._scan, self._spans, self._where, self._flag = scan, spans, where, flag
         self.texts: list[int] = []  # the columns that the tests need copied
         self.needs_score = False
-        self._tests = [self._test(column, value) for column, value in where]
+        self._tests = [self._test(*regrouped(column, value, scan.header.lookup)) for column, value in where]
         self.last_row = max((last for _, last in spans), default=math.inf)
 
     def in_spans(self, rows: Rows) -> Mask:

@@ -28,10 +28,14 @@ def units_row(numbers: Floats, faults: Sequence[Fault]) -> list[Fault]:
 def totals_row(batch: Batch, labels: Sequence[int], last: Ints) -> list[Fault]:
     """The first of the `labels` columns that holds anything says what the `last` row is called."""
     for position in labels if len(last) else ():
-        if not pa.types.is_floating(batch.column(position).type) and (cell := batch.text(position, last)[0].as_py()):
+        if _is_text(batch.column(position).type) and (cell := batch.text(position, last)[0].as_py()):
             is_total = TOTAL.fullmatch(cell.strip())
             return [Fault("totals-row", None, last, partial(batch.text, position), _totals)] if is_total else []
     return []
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_dictionary(kind) or kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def _units(name: str | None, cell: str) -> tuple[str, str]:

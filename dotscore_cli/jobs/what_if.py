@@ -8,7 +8,7 @@ import pyarrow as pa
 from dotscore_cli.core.encoder import Values
 from dotscore_cli.jobs.rows import Rows
 from dotscore_cli.jobs.scan import Scan
-from dotscore_cli.jobs.typed_rows import assess_typed
+from dotscore_cli.jobs.typed_rows import assess_typed, regrouped
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.names import Names
 from dotscore_cli.schema.wording import quoted, suggestion
@@ -21,8 +21,9 @@ class WhatIf:
         if not settings:
             return
         names = scan.model.schema.names
-        for name, cell in settings:
-            if len(found := Names(names).find(name)) != 1:
+        lookup = Names(names)
+        for name, cell in (regrouped(name, cell, lookup) for name, cell in settings):
+            if len(found := lookup.find(name)) != 1:
                 raise DotscoreError(f"--set: there is no feature {quoted(name)}. {suggestion(name, names)}")
             if found[0] in self.cells:
                 raise DotscoreError(f"--set: {name} is set twice. Keep one.")

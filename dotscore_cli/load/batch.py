@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Ints, Mask
-from dotscore_cli.load.buffers import as_text
+from dotscore_cli.load.buffers import as_text, uuid_text
 from dotscore_cli.schema.findings import Finding, RuleId
 from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.notation import PLAIN, Notation
@@ -66,6 +66,8 @@ class Batch:
         column = self.column(position)
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
+        if column.type == pa.uuid():
+            return uuid_text(column)
         return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
 
     def text(self, position: int, rows: Ints) -> pa.Array:

@@ -64,3 +64,11 @@ def to_strings(cells: pa.Array) -> pa.Array:
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
         advice = "Leave the column out, or write --format parquet."
         raise DotscoreError(f"a column holds {cells.type}, which has no form as text. {advice}") from error
+
+
+def uuid_text(uuids: pa.Array) -> pa.Array:
+    """In the usual groups of hexadecimal digits, since Arrow has no cast for it."""
+    stored = uuids.storage.buffers()[1][16 * uuids.offset : 16 * (uuids.offset + len(uuids))]
+    digits = np.frombuffer(stored.to_pybytes().hex().encode(), np.uint8).reshape(-1, 32)
+    text = text_array(np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1).tobytes(), np.arange(len(uuids) + 1) * 36)
+    return text.take(pa.array(np.arange(len(uuids)), mask=mask_of(uuids.storage.is_null())))

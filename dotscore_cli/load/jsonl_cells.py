@@ -53,6 +53,7 @@ class ObjectParser:
         self._schema, self._source = schema, source
         self._keys = {header.names[position]: str(position) for position in wanted.positions}
         self._numbers = {header.names[position] for position in wanted.numbers}
+        self._features = self._numbers | {header.names[position] for position in wanted.categories}
         self._as_typed = {header.names[position] for position in (*wanted.categories, *wanted.texts)}
         self._known = set(header.names)
         self._kinds: dict[str, Kind] = {}
@@ -107,23 +108,27 @@ class ObjectParser:
                 continue
             if stop is None and (finding := self._new_key(members, int(records.lines[row]))):
                 stop = row, finding
-            if changed := self._changed(members):
-                message = f"{changed} was {self._kinds[changed]} on earlier lines, but here it is "
-                message += f"{KINDS[type(members[changed])]}: {quoted(as_cell(members[changed]) or '')}"
-                problems["bad-number" if changed in self._numbers else "type-changed", changed][row] = message
+            if wrong := self._wrong_type(members):
+                key, message = wrong
+                problems["bad-number" if key in self._numbers else "type-changed", key][row] = message
             else:
                 rows[-1] = {label: as_cell(members.get(key)) for key, label in self._keys.items()}
         cells = pa.RecordBatch.from_pylist(rows, pa.schema(dict.fromkeys(self._keys.values(), pa.string())))
         faults = [_fault(rule, key, messages) for (rule, key), messages in problems.items()]
         return JsonBatch(cells, faults, records, stop)
 
-    def _changed(self, members: dict[str, Any]) -> str | None:
-        """The first key whose value has another type than before."""
+    def _wrong_type(self, members: dict[str, Any]) -> tuple[str, str] | None:
+        """The first key whose value has another type than before, or one that no feature has, and what to say."""
         for key in self._keys:
-            if (value := members.get(key)) is not None:
-                kind = KINDS[type(value)]
-                if self._kinds.setdefault(key, kind) != kind:
-                    return key
+            if (value := members.get(key)) is None:
+                continue
+            kind = KINDS[type(value)]
+            if key in self._features and kind not in ARROW_TYPES:
+                return key, f"{key} is {kind}, where a feature needs one value"
+            if key in self._numbers and kind == "text" and PLAIN.number(value) is None:
+                continue  # NA or a word is judged as a cell, and must not make the numbers after it the odd ones
+            if (usual := self._kinds.setdefault(key, kind)) != kind:
+                return key, f"{key} was {usual} on earlier lines, but here it is {kind}: {quoted(as_cell(value) or '')}"
         return None
 
     def _new_key(self, members: dict[str, Any], line: int) -> Finding | None:

@@ -70,9 +70,14 @@ class JsonlReader:
     def _no_objects(self, fault: tuple[int, str] | None) -> Finding:
         if fault is None:
             return Finding("no-rows", self._source.name, None, (), "the file is empty", ("Export it again.",))
-        advice = "JSON Lines has one object on each line. `jq -c '.[]'` makes that from a JSON array."
+        advice = "JSON Lines has one object on each line. If the file is an array, `jq -c '.[]'` makes that."
         return Finding(
-            "bad-json", self._source.name, fault[0], (), f"no line is a JSON object; here {fault[1]}", (advice,)
+            "bad-json",
+            self._source.name,
+            fault[0],
+            (),
+            f"no line can be read as one JSON object; here {fault[1]}",
+            (advice,),
         )
 
 

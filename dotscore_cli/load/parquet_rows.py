@@ -39,11 +39,14 @@ class ParquetReader:
         self.header = Header(source.name, None, tuple(field.name for field in self._fields))
 
     def pieces(self, wanted: Wanted) -> Iterator[Parsed]:
+        numbers = set(wanted.numbers)
         for position in (*wanted.numbers, *wanted.categories):
-            if pa.types.is_nested((field := self._fields[position]).type):
-                message = f"{field.name} holds {field.type}, where a feature needs one value"
-                rule = "bad-number" if position in wanted.numbers else "unknown-category"
-                raise DriftError(self.header.finding(rule, [field.name], message, "Give each value its own column."))
+            field = self._fields[position]
+            rule, need = ("bad-number", "number") if position in numbers else ("unknown-category", "category")
+            # A duration would pass for a number, in whatever unit it happens to be stored.
+            if pa.types.is_nested(field.type) or (position in numbers and pa.types.is_temporal(field.type)):
+                message = f"{field.name} holds {field.type}, where the schema needs one {need}"
+                raise DriftError(self.header.finding(rule, [field.name], message, f"Save it as a plain {need}."))
         names = [self._fields[position].name for position in wanted.positions]
         labels = [str(position) for position in wanted.positions]
         try:

@@ -80,6 +80,9 @@ class Source:
     def _endings(self) -> list[str]:
         return (self.options.input_format or Path(self.path).name).lower().split(".")
 
+    def is_same_file(self, other: "Source") -> bool:
+        return self.path == other.path or ("-" not in (self.path, other.path) and Path(self.path).samefile(other.path))
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """With no buffer, whose loop over a quiet pipe would sit on an interrupt until more data came."""

@@ -80,4 +80,6 @@ def _slot(cell: str, lookup: CategoryLookup, notation: Notation, empties: Emptie
     matches = lookup.categories.matches(cell, notation)
     if matches:
         return matches[0] if len(matches) == 1 else AMBIGUOUS
-    return lookup.empty if empties.holds(cell, notation) else lookup.unknown
+    if empties.holds(cell, notation):
+        return lookup.empty
+    return AMBIGUOUS if lookup.categories.might_match(cell, notation) else lookup.unknown

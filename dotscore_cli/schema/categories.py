@@ -1,5 +1,6 @@
 """Which of a feature's categories a cell stands for."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -24,6 +25,18 @@ class Categories:
         if same := self._by_form.get(plainest(cell)):
             return same
         return sorted({index for sense in _senses(cell, notation) for index in self._by_sense.get(sense, ())})
+
+    def might_match(self, cell: str, notation: Notation) -> list[int]:
+        """The keys that `cell` would equal if its mark were the other decimal mark, or a thousands mark."""
+        if "," not in cell and "." not in cell:
+            return []
+        readings = [Notation(notation.other).digits(cell)]
+        if notation.doubtful:
+            readings.append(PLAIN.digits(cell))
+        marks = ".," if notation.doubtful else notation.other
+        if re.fullmatch(rf"[-+]?[1-9][0-9]{{0,2}}([{marks}][0-9]{{3}})+", cell.strip()):
+            readings.append(re.sub("[.,]", "", cell))
+        return sorted({index for digits in readings if digits for index in self.matches(digits)})
 
     @cached_property
     def _by_form(self) -> dict[Hashable, list[int]]:

@@ -70,6 +70,11 @@ def unknown_category(feature: Feature, notation: Notation, cell: str) -> tuple[s
     if matches := categories.matches(cell, notation):
         keys = listed([quoted(categories.keys[index]) for index in matches], "or")
         return (f"{feature.name} is {quoted(cell)}, which could be {keys}", "Spell it exactly as the schema does.")
+    if matches := categories.might_match(cell, notation):
+        message = (
+            f"{feature.name} is {quoted(cell)}, which may be {quoted(categories.keys[matches[0]])} with other marks"
+        )
+        return message, "Spell it exactly as the schema does, or say what the decimal mark is with --decimal."
     match = closest(cell[:100], categories.keys[:MOST_SUGGESTED])
     hint = f"Did you mean {quoted(match)}?" if match else f"It has {listed(categories.keys)}."
     advice = f"{hint} Correct the cell, add the category, or give the feature an unknown weight."
