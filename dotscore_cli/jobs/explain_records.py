@@ -32,8 +32,9 @@ def long_records(run: Run, shown: Shown, encode: Callable[[Flat], Encoded]) -> I
 def _wide(run: Run, names: list[str], rows: Rows) -> Parts:
     attribution = run.attribute(rows)
     yield from _opening(run, rows)
-    yield Block(names, attribution.contributions)
-    yield from _closing(run, rows, attribution)
+    outcome = _outcome(run, rows, attribution)
+    yield Block([*names, *outcome.names], np.hstack([attribution.contributions, outcome.numbers]))
+    yield from decision_fields(run, rows, attribution)
 
 
 def _long(run: Run, shown: Shown, rows: Rows) -> Parts:
@@ -50,7 +51,7 @@ def _long(run: Run, shown: Shown, rows: Rows) -> Parts:
     yield labels("feature", [*names, remainder_name(rest.shape[1])], features)
     yield from _held(run, rows, owners, features)
     yield Field("contribution", arrow_of(contributions.ravel()))
-    yield from _repeated(_closing(run, rows, attribution), owners)
+    yield from _repeated([_outcome(run, rows, attribution), *decision_fields(run, rows, attribution)], owners)
 
 
 def _held(run: Run, rows: Rows, owners: Ints, features: Ints) -> Parts:
@@ -83,10 +84,9 @@ def _opening(run: Run, rows: Rows) -> Parts:
         yield labels("class", classes, run.attributor.focus.outputs(rows.scored))
 
 
-def _closing(run: Run, rows: Rows, attribution: Attribution) -> Parts:
+def _outcome(run: Run, rows: Rows, attribution: Attribution) -> Block:
     focus = run.attributor.focus
     outcome = {run.attributor.base_name: attribution.base, "score": focus.score(rows.scored)}
     if run.model.link and (linked := focus.linked(rows.scored)) is not None:
         outcome[run.model.link.column] = linked
-    yield Block(list(outcome), np.column_stack(list(outcome.values())))
-    yield from decision_fields(run, rows, attribution)
+    return Block(list(outcome), np.column_stack(list(outcome.values())))
