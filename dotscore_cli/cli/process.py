@@ -31,7 +31,7 @@ def prepare_process() -> None:
     gc.set_threshold(100_000)
     # glibc hands each large block back to the system, to be cleared again for the next piece of the file, until
     # it has seen a larger one freed (see mallopt(3) on the dynamic mmap threshold). This block is never touched.
-    bytes(8 << 20)
+    bytes(24 << 20)
 
 
 def end_process(code: int) -> NoReturn:

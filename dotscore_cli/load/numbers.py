@@ -41,7 +41,7 @@ def read_numbers(columns: pa.RecordBatch, notation: Notation, empties: Empties) 
 def _widened(columns: pa.RecordBatch) -> Floats:
     if {kind.id for kind in columns.schema.types} != {pa.float64().id}:
         columns = columns.cast(pa.schema(dict.fromkeys(columns.schema.names, pa.float64())), safe=False)
-    numbers: Floats = columns.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+    numbers: Floats = columns.to_tensor(null_to_nan=True).to_numpy().T
     return numbers
 
 

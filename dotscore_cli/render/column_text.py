@@ -10,18 +10,25 @@ import pyarrow.compute as pc
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.load.buffers import content_of, mask_of, sparse_positions, text_array
 
+WIDEST_FLAT = 3
+
 
 def float_text(numbers: Floats) -> pa.Array:
     """Each finite number, or each row of a matrix with commas between, as text that reads back to the same bits."""
     if not len(numbers):
         return pa.array([], pa.string())
-    dumped = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
-    content = np.frombuffer(dumped, np.uint8)
-    # The text is [1.0,2.0] or [[1.0,2.0],[3.0,4.0]]. Each item is cut out with its punctuation, and then trimmed.
-    if numbers.ndim == 1:
-        items = text_array(dumped, np.concatenate([[0], np.flatnonzero(content == ord(",")), [len(content) - 1]]))
+    # orjson writes [1.0,2.0] or [[1.0,2.0],[3.0,4.0]]. The first is quicker, and the second has fewer cuts to find.
+    width = numbers.size // len(numbers)
+    nested = width > WIDEST_FLAT
+    dumped = orjson.dumps(
+        np.ascontiguousarray(numbers) if nested else numbers.ravel(), option=orjson.OPT_SERIALIZE_NUMPY
+    )
+    content = np.frombuffer(dumped, np.uint8)[:-1]
+    if nested:
+        ends = sparse_positions(content == ord("]"))
     else:
-        items = text_array(dumped, np.append(0, sparse_positions(content[:-1] == ord("]"))))
+        ends = np.append(np.flatnonzero(content == ord(",")), len(content))[width - 1 :: width]
+    items = text_array(dumped, np.append(0, ends))
     return pc.ascii_ltrim(items, "[],")
 
 
