@@ -120,6 +120,12 @@ def test_the_decimal_mark(shell, separator, cells, flags, expected):
         assert "--decimal" in result.err
 
 
+def test_one_column_of_decimal_commas(shell):
+    shell.schema({"a": 1})
+    assert shell.score("a\n1,5\n").places == [("row-length", 2)]
+    assert shell.score("a\n1,5\n", "--decimal", ",").floats() == [1.5]
+
+
 def test_a_category_with_a_decimal_comma_is_not_unknown(shell):
     shell.schema(["{name: size, categories: {1.5: 7}, unknown: 0}"], id="id")
     assert shell.score("id;size\nr;1,5\n").floats() == [7]
@@ -163,6 +169,7 @@ FATAL = {
     "a later quote closes it": (CLEAN + '"r,1,dog,1\nr,1,dog,1\n"r",1,dog,1\n', "unclosed-quote", 5),
     "text after a quote": (CLEAN + '"r" s,1,dog,1\n', "unclosed-quote", 5),
     "open quote in a long file": (CLEAN + '"' + MANY * 3, "unclosed-quote", 5),
+    "open quote in the header": ('id,a,kind,b,"note\nr,1,dog,1,x\ns,1,dog,1,"y"\nt,1,dog,1,z\n', "unclosed-quote", 1),
     "cat": (CLEAN + CLEAN, "header-repeated", 5),
     "cat in another order": (CLEAN + '\ufeff"ID",b,kind,a\nr,1,dog,2\n', "header-repeated", 5),
     "cat with no final newline": (CLEAN.rstrip() + CLEAN, "header-repeated", 4),

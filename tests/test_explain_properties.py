@@ -1,9 +1,11 @@
 """What holds for any schema: scores match a plain scorer, contributions add up, and listed flips flip."""
 
 import math
+import pickle
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 from in_process import records, saved, schema_of
@@ -16,7 +18,9 @@ from dotscore_cli.core.model import Model
 from dotscore_cli.core.shown import Shown
 from dotscore_cli.jobs import explain
 from dotscore_cli.jobs.explain_records import long_records, wide_records
+from dotscore_cli.jobs.plan import Plan
 from dotscore_cli.jobs.run import Request, open_run
+from dotscore_cli.load.batch import Batch
 
 close = partial(approx, abs=1e-9)
 
@@ -41,6 +45,14 @@ def test_scores_match_a_plain_scorer_in_any_batch_and_command(model):
     for row, record, explanation in zip(rows, scored, explained, strict=True):
         assert [record[name] for name in names] == close(finish(keys, dot_product(keys, row)))
         assert explanation["score"] == record[f"score_{record['decision']}" if "classes" in keys else "score"]
+
+
+@given(models())
+def test_a_plan_can_be_pickled_for_another_process(model):
+    keys, rows = model
+    plan = pickle.loads(pickle.dumps(Plan(Model(schema_of(**keys)), "", tuple(range(len(rows[0]))))))
+    batch = Batch(pa.record_batch({str(index): pa.array(cells) for index, cells in enumerate(zip(*rows, strict=True))}))
+    assert plan.assess(batch).rows.scored.scores[0].tolist() == close(finish(keys, dot_product(keys, rows[0])))
 
 
 @given(models(), st.sampled_from(["zero", "average", "row"]), st.sampled_from([None, 1, 2]), st.data())

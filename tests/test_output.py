@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -182,6 +183,18 @@ def test_a_closed_pipe_does_not_hide_a_finding(shell, flags):
     os.close(reader)
     assert shell.start(*flags, "schema.yaml", "data.csv", stdout=writer, stderr=subprocess.DEVNULL).wait() == 1
     os.close(writer)
+
+
+@posix_only
+def test_a_long_run_shows_progress_on_a_terminal(shell):
+    ours, theirs = os.openpty()
+    with shell.start("score", "schema.yaml", "-", "-o", "out.csv", stdin=subprocess.PIPE, stderr=theirs) as process:
+        process.stdin.write(LARGE.encode())
+        time.sleep(1.1)  # a run stays quiet for its first second
+        process.stdin.close()
+    assert re.match(rb"[\d,]+ rows read\r.* +\r$", os.read(ours, 4096))
+    for end in (ours, theirs):
+        os.close(end)
 
 
 def test_an_ascii_locale_changes_nothing(shell):

@@ -1,12 +1,12 @@
 """Finds a CSV file's header and separator: those that give the schema's names."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dotscore_cli.load.source import MAX_RECORD, Source, TextStream
-from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.header import Header, required_names
 from dotscore_cli.schema.names import fold
@@ -38,15 +38,15 @@ class Candidate:
     cells: list[str]
 
 
-def split_cells(lines: Iterable[str], separator: str) -> "Reader":
+def split_cells(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 
 def find_header(stream: TextStream, source: Source, schema: Schema) -> CsvStart:
     """Leaves `stream` at the first line of rows."""
     lines = _first_lines(stream, source)
-    separators = source.options.delimiter or ("\t" + SEPARATORS if source.format == "tsv" else SEPARATORS)
+    separators = source.options.delimiter or _separators(source)
     candidates = _candidates(lines, separators, source)
     if source.options.no_header:
         return _assume_header(list(candidates), source, schema, separators[0])
@@ -61,6 +61,7 @@ def find_header(stream: TextStream, source: Source, schema: Schema) -> CsvStart:
             break
     if best is None:
         raise _no_header(seen, source, schema)
+    _require_closed_quotes(b"".join(lines[best.line - 1 : best.last_line]).decode(), best, source)
     header = Header(source.name, best.line, tuple(cell.strip() for cell in best.cells))
     for above in seen:
         if above.line < best.line and above.separator == best.separator and _is_data(above.cells, header, schema):
@@ -71,9 +72,18 @@ def find_header(stream: TextStream, source: Source, schema: Schema) -> CsvStart:
     return CsvStart(header, best.separator, best.last_line + 1)
 
 
-def too_long(source: Source, line: int) -> DotscoreError:
-    limit = f"{MAX_RECORD >> 20} MiB, the limit for a record"
-    return DotscoreError(f"{source.name}:{line}: this record is over {limit}. Drop the long cell, or split the record.")
+def _separators(source: Source) -> str:
+    """The first is taken for a file of one column, where the names cannot choose."""
+    return "\t" + SEPARATORS if source.format == "tsv" or source.options.decimal == "," else SEPARATORS
+
+
+def _require_closed_quotes(text: str, header: Candidate, source: Source) -> None:
+    """A stray quote in the last name would take the first rows for part of that name."""
+    unpadded = re.sub(rf'" +(?=[{re.escape(header.separator)}\r\n]|$)', '"', text)
+    try:
+        next(split_cells([unpadded], header.separator, strict=True))
+    except csv.Error as error:
+        raise source.bad_quote(header.line, "does not close at the end of a name") from error
 
 
 def _first_lines(stream: TextStream, source: Source) -> list[bytes]:
@@ -85,7 +95,7 @@ def _first_lines(stream: TextStream, source: Source) -> list[bytes]:
             return lines
         if len(lines) > 2 * SEARCHED_LINES or size > MAX_RECORD:
             if len(lines) == 1:
-                raise too_long(source, 1)
+                raise source.too_long(1)
             return lines[:-1]
         size = min(size * 4, MAX_RECORD + (1 << 16))
 
@@ -104,7 +114,7 @@ def _candidates(lines: Sequence[bytes], separators: str, source: Source) -> Iter
             try:
                 cells = next(reader)
             except csv.Error as error:
-                raise too_long(source, index + 1) from error
+                raise source.too_long(index + 1) from error
             if any(cell.strip() for cell in cells):
                 yield Candidate(index + 1, index + reader.line_num, separator, cells)
 

@@ -8,10 +8,8 @@ import pyarrow as pa
 
 from dotscore_cli.core.arrays import Bytes, Ints, Mask
 from dotscore_cli.load.buffers import offsets_of, sparse_positions, text_array
-from dotscore_cli.load.csv_header import too_long
 from dotscore_cli.load.quotes import CR, LF, find_quotes
 from dotscore_cli.load.source import MAX_RECORD, PIECE, Source, TextStream
-from dotscore_cli.schema.findings import DriftError, Finding
 
 PIECE_PER_COLUMN = 512
 
@@ -67,17 +65,17 @@ def cut_records(
             raise error
         rest = block[offsets[-1] :]
         if stray is not None:
-            raise _bad_quote(
-                source, line + np.searchsorted(line_ends, stray, "right"), "closes in the middle of a cell"
+            raise source.bad_quote(
+                line + int(np.searchsorted(line_ends, stray, "right")), "closes in the middle of a cell"
             )
         if unclosed is not None and (final or len(rest) > MAX_RECORD):
             problem = (
                 "never closes" if final else f"does not close within {MAX_RECORD >> 20} MiB, the limit for a record"
             )
-            raise _bad_quote(source, line + np.searchsorted(line_ends, unclosed, "right"), problem)
+            raise source.bad_quote(line + int(np.searchsorted(line_ends, unclosed, "right")), problem)
         line = int(lines[-1])
         if len(rest) > MAX_RECORD:
-            raise too_long(source, line)
+            raise source.too_long(line)
 
 
 def _line_ends(block: bytes, content: Bytes, final: bool) -> Ints:
@@ -95,7 +93,7 @@ def _readable(records: Records, source: Source) -> tuple[int, Exception | None]:
     offsets = offsets_of(records.texts)
     count, error = len(records), None
     if offsets[-1] > MAX_RECORD and len(long := np.flatnonzero(np.diff(offsets) > MAX_RECORD + len(b"\r\n"))):
-        count, error = int(long[0]), too_long(source, int(records.lines[long[0]]))
+        count, error = int(long[0]), source.too_long(int(records.lines[long[0]]))
     if not records.block.isascii():
         try:
             records.block[: offsets[count]].decode()
@@ -103,11 +101,3 @@ def _readable(records: Records, source: Source) -> tuple[int, Exception | None]:
             count = int(np.searchsorted(offsets, fault.start, "right")) - 1
             error = source.undecodable(int(records.lines[count]))
     return count, error
-
-
-def _bad_quote(source: Source, line: np.integer, problem: str) -> DriftError:
-    message = f"a quote opens on this line and {problem}"
-    advice = (
-        'The rows after it cannot be told apart. Remove the quote, or quote the whole cell and double it: "say ""hi""".'
-    )
-    return DriftError(Finding("unclosed-quote", source.name, int(line), (), message, (advice,)))

@@ -116,6 +116,19 @@ class Source:
             "encoding, as in --encoding cp1252 or --encoding utf-16."
         )
 
+    def too_long(self, line: int) -> DotscoreError:
+        limit = f"{MAX_RECORD >> 20} MiB, the limit for a record"
+        return DotscoreError(
+            f"{self.name}:{line}: this record is over {limit}. Drop the long cell, or split the record."
+        )
+
+    def bad_quote(self, line: int, problem: str) -> DriftError:
+        message = f"a quote opens on this line and {problem}"
+        advice = (
+            'The rows after it cannot be told apart. Remove it, or quote the whole cell and double it: "say ""hi""".'
+        )
+        return DriftError(Finding("unclosed-quote", self.name, line, (), message, (advice,)))
+
     def truncated(self, line: int | None, detail: str) -> DriftError:
         message = f"the input is cut short or damaged ({detail})"
         return DriftError(Finding("truncated-input", self.name, line, (), message, ("Copy or export it again.",)))

@@ -9,7 +9,7 @@ from dotscore_cli.schema.wording import closest, listed, plain, quoted
 
 MARK_NAMES = {".": "point", ",": "comma"}
 PLAIN_NUMBERS = "Save the column as plain numbers."
-MOST_SUGGESTED = 1000
+MOST_SUGGESTED = 50  # comparing spellings is slow, and every rejected cell is described
 # Each pattern is tried on a cell that is not a number, and the first that matches names the cause.
 CAUSES = (
     (r"[-+]?inf(inity)?", "which is not finite", "Give a finite number, or leave the cell empty."),
