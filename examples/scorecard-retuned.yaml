@@ -3,7 +3,7 @@ dotscore: 1
 name: scorecard
 id: application
 ignore: [branch]
-data: [applications.csv]
+data: [../examples/applications.csv]
 features:
   - name: months_at_job
     bins: [{below: 12, weight: 8}, {below: 60, weight: 24}, {weight: 41}]

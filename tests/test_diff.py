@@ -42,6 +42,7 @@ def test_what_fails(shell, new, expected):
 
 def test_reordered_classes_and_pinned_columns_fail(shell):
     for features, was, now in [
+        ({"a": 1}, {"columns": "[a]"}, {"columns": "[label, a]"}),
         ({"a": [1, 2]}, {"classes": "[p, q]"}, {"classes": "[q, p]"}),
         ({"a": 1}, {"columns": "[label, a]"}, {"columns": "[a, label]"}),
     ]:
@@ -101,10 +102,13 @@ def test_max_flips(shell):
     assert limited(7).code == diff(shell, OLD, OLD, "--max-flips", 1, decision=DECISION).code == 2
 
 
-def test_with_classes_the_old_winner_is_followed(shell):
+def test_with_classes_the_score_that_moves_most_is_followed(shell):
     shell.write("data.csv", "a\n1\n")
     document = json.loads(diff(shell, {"a": [5, 1]}, {"a": [3, 4]}, "--data", "data.csv", classes="[p, q]").out)
-    assert (document["flips"], document["effect"]["mean"]) == (1, -2)
+    assert (document["flips"], document["effect"]["mean"]) == (1, 3)
+    keys = {"old_keys": {"decision": DECISION}, "classes": "[up, down]"}
+    document = json.loads(diff(shell, {"a": -1}, {"a": [-1, 0]}, "--data", "data.csv", **keys).out)
+    assert (document["flips"], document["effect"]["changed"], document["effect"]["movers"]) == (0, None, [])
 
 
 def test_a_row_that_one_side_cannot_score_is_a_finding(shell):
@@ -137,7 +141,23 @@ def test_against_git(shell):
     for sides in (("HEAD:schema.yaml", "schema.yaml"), ("schema.yaml", "HEAD:./schema.yaml")):
         result = shell.run("diff", *sides)
         assert (result.code, "[order-changed]" in result.out) == (1, True)
+    slip = shell.run("diff", f"HEAD:{shell.folder / 'schema.yaml'}", "schema.yaml")
+    assert (slip.code, "Did you mean HEAD:schema.yaml?" in slip.err) == (2, True)
     fresh = shell.run("diff", "HEAD:other.yaml", "schema.yaml")
     assert (fresh.code, "is new" in fresh.out) == (0, True)
     for sides in (("mian:schema.yaml", "schema.yaml"), ("absent.yaml", "schema.yaml"), ("schema.yaml", "HEAD:absent")):
         assert shell.run("diff", *sides).code == 2
+
+
+def test_categories_can_trade_weights(shell):
+    old, new = (
+        [f"{{name: a, categories: {{x: {x}}}}}", f"{{name: b, categories: {{y: {y}}}}}"] for x, y in ("12", "21")
+    )
+    assert [finding["rule"] for finding in diff(shell, old, new).findings] == ["weights-swapped"]
+
+
+def test_a_limit_that_could_not_be_tested_does_not_pass(shell):
+    shell.write("data.csv", "a\nx\n1\na\n1\n")
+    flags = ("--data", "data.csv", "--max-flips", 0, "--allow", "header-repeated", "--allow", "bad-number")
+    result = diff(shell, {"a": 1}, {"a": -1}, *flags, decision=DECISION)
+    assert (result.code, [f["rule"] for f in result.findings]) == (1, ["bad-number", "header-repeated", "no-rows"])

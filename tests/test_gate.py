@@ -134,3 +134,19 @@ def test_junit(odd):
     (failure,) = failed.result
     assert (type(failure), failure.type, "<&>]]>" in failure.message) == (Failure, "bad-number", True)
     assert "column-unexpected" in failed.system_out
+
+
+def test_a_folder_skips_no_schema_however_it_is_saved(project):
+    path = project.folder / "schemas/ab.yaml"
+    text = path.read_text()
+    path.write_text("".join(f"  {line}\n" for line in text.splitlines()))
+    assert found(project) == (1, [SWAP, WORD])
+    path.write_text(text, encoding="utf-16")
+    assert "must be UTF-8" in project.run("check").err
+
+
+def test_schemas_that_share_a_file(project):
+    project.schema({"x": 2}, name="schemas/twin.yaml", data="[../data/x.csv]")
+    result = project.run("check", "data/x.csv", "--format", "json")
+    (finding,) = result.findings
+    assert (json.loads(result.out)["rows"], "x.yml and " in finding["message"]) == (1, True)

@@ -13,7 +13,7 @@ class Effect:
     """On the rows that both schemas can score. A change is the new score less the old."""
 
     rows: int
-    changed: int
+    changed: int | None  # None where the schemas have no score in common, and only decisions compare
     mean: float
     lowest: float
     highest: float

@@ -53,7 +53,7 @@ class Movement:
 
 
 class Comparison:
-    """With classes, a row's score on both sides is that of the class which the old schema picks, if both have it."""
+    """With classes, a row's score is that of the class, among those on both sides, whose score has moved most."""
 
     def __init__(self, old: Model, new: Model) -> None:
         self._old, self._new = (Attributor(model, Baseline.zero(model), Focus()) for model in (old, new))
@@ -61,20 +61,21 @@ class Comparison:
         self.parts = [*places, f"({self._new.base_name})"]
         self._old_places = [places[name] for name in old.schema.names]
         self._labels = (old.decider.labels, new.decider.labels) if old.decider and new.decider else None
-        classes = new.schema.classes
-        self._same_class = np.array([classes.index(name) if name in classes else -1 for name in old.schema.classes])
+        was, now = old.schema.classes, new.schema.classes
+        shared = [(was.index(name), now.index(name)) for name in was if name in now] if was or now else [(0, 0)]
+        self.has_scores = bool(shared)
+        self._old_outputs, self._new_outputs = np.array(shared or [(0, 0)]).T
 
     @np.errstate(all="ignore")  # callers look for overflow in the result
     def movement(self, numbers: Ints, old: Scored, new: Scored) -> Movement:
-        explained = new
-        if len(self._same_class) and self._new.model.schema.classes and new.decisions is not None:
-            same = self._same_class[old.decisions]
-            explained = replace(new, decisions=np.where(same < 0, new.decisions, same))
-        was, now = Focus().score(old), Focus().score(explained)
-        slack = old.slack.max(axis=1) + new.slack.max(axis=1)
+        most = np.abs(new.scores[:, self._new_outputs] - old.scores[:, self._old_outputs]).argmax(axis=1)
+        # A row's decision is the class that gets explained.
+        sides = replace(old, decisions=self._old_outputs[most]), replace(new, decisions=self._new_outputs[most])
+        was, now = map(Focus().score, sides)
+        slack = old.slack.max(axis=1) + new.slack.max(axis=1) if self.has_scores else np.inf
         change = np.where(np.abs(now - was) > slack, now - was, 0.0)
 
-        before, after = self._old.attribute(old), self._new.attribute(explained)
+        before, after = self._old.attribute(sides[0]), self._new.attribute(sides[1])
         parts = np.zeros((len(self.parts), len(numbers)))
         parts[: after.contributions.shape[1]] = after.contributions.T
         parts[self._old_places] -= before.contributions.T

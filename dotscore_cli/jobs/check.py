@@ -3,8 +3,9 @@
 NumPy and pyarrow are imported only on the way to reading rows, so that a check of CSV headers starts quickly.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dotscore_cli.load.csv_header import find_header
 from dotscore_cli.load.schema_file import SchemaFile
@@ -12,6 +13,7 @@ from dotscore_cli.load.source import Source, open_text
 from dotscore_cli.schema.findings import DriftError, Finding, Report
 from dotscore_cli.schema.header import Header, match_header
 from dotscore_cli.schema.types import Schema
+from dotscore_cli.schema.wording import listed
 
 
 @dataclass(frozen=True)
@@ -22,22 +24,27 @@ class Task:
 
 
 def check(tasks: Sequence[Task], header_only: bool, progress: Callable[[int], None] | None = None) -> Report:
-    findings: list[Finding] = []
-    rows = 0
+    finders: dict[Finding, list[str]] = {}  # two schemas that share a file find the same broken quote in it
+    rows: dict[str, int] = {}
     for task in tasks:
         if header_only:
-            findings += (found for source in task.sources for found in _check_header(task.loaded.schema, source))
+            found = [finding for source in task.sources for finding in _check_header(task.loaded.schema, source)]
         else:
             from dotscore_cli.jobs.check_rows import check_rows
 
-            found, count = check_rows(task.loaded, task.sources, progress)
-            findings += found
-            rows += count
-        findings += _unchecked(task)
-    files = dict.fromkeys(source.name for task in tasks for source in task.sources)
+            found, counts = check_rows(task.loaded, task.sources, progress)
+            rows |= counts
+        for finding in (*found, *_unchecked(task)):
+            finders.setdefault(finding, []).append(task.loaded.path)
+    files = Counter(source.name for task in tasks for source in task.sources)
+    findings = tuple(
+        replace(finding, advice=(f"Checked against {listed(paths)}.", *finding.advice))
+        if files[finding.file] > 1
+        else finding
+        for finding, paths in finders.items()
+    )
     schemas = tuple(task.loaded.path for task in tasks)
-    # Two schemas that share a file find the same broken quote in it.
-    return Report(tuple(dict.fromkeys(findings)), schemas, tuple(files), None if header_only else rows)
+    return Report(findings, schemas, tuple(files), None if header_only else sum(rows.values()))
 
 
 def _check_header(schema: Schema, source: Source) -> Sequence[Finding]:

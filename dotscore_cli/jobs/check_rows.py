@@ -12,15 +12,17 @@ from dotscore_cli.load.source import Source
 from dotscore_cli.schema.findings import DriftError, Finding
 
 
-def check_rows(loaded: SchemaFile, sources: Sequence[Source], progress: Progress | None) -> tuple[list[Finding], int]:
-    """The findings, and how many rows were read."""
+def check_rows(
+    loaded: SchemaFile, sources: Sequence[Source], progress: Progress | None
+) -> tuple[list[Finding], dict[str, int]]:
+    """The findings, and how many rows were read from each file."""
     model = Model(loaded.schema)
-    findings, rows = list(check_examples(loaded, model)), 0
+    findings, rows = list(check_examples(loaded, model)), {}
     for source in sources:
         try:
             with open_scan(model, source, progress) as scan:
                 findings += _check_file(scan)
-                rows += scan.rows_read
+                rows[source.name] = scan.rows_read
         except DriftError as error:
             findings += error.findings
     return findings, rows

@@ -15,7 +15,7 @@ from dotscore_cli.schema.wording import quoted
 
 USUAL_FOLDER = "schemas"
 YAML = (".yaml", ".yml")
-SCHEMA_KEY = re.compile(rb"""(?m)(?:^(?:\xef\xbb\xbf)?|[{,]\s*)["']?(?:dotscore|features)["']?\s*:""")
+SCHEMA_KEY = re.compile(rb"""(?m)\bdotscore["']?\s*:\s*["']?\d|^(?:[^\0-\x7f]+)?["']?(?:dotscore|features)["']?\s*:""")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _is_schema(path: str) -> bool:
 
 def _holds_schema(path: str | Path, size: int) -> bool:
     with Path(path).open("rb") as file:
-        return bool(SCHEMA_KEY.search(file.read(size)))
+        return bool(SCHEMA_KEY.search(file.read(size).replace(b"\0", b"")))  # UTF-16 must be refused, not missed
 
 
 def _schemas_in(folder: str) -> list[str]:
@@ -75,7 +75,8 @@ def _schemas_in(folder: str) -> list[str]:
     paths = (Path(folder, name) for name in sorted(glob("**/*", root_dir=folder, recursive=True)))
     found = [str(path) for path in paths if path.suffix.lower() in YAML and _holds_schema(path, MAX_SIZE)]
     if not found:
-        raise DotscoreError(f"there is no schema in {folder}/. Name a schema file, or a folder that holds some.")
+        advice = "Name a schema or a folder of schemas, and name data by file or pattern."
+        raise DotscoreError(f"there is no schema in {folder}/. {advice}")
     return found
 
 

@@ -31,6 +31,9 @@ def diff(
 
         in_rows, effect = compare_rows(old.schema, new.schema, source, id_column, progress)
         findings += in_rows
+    if source is not None and effect is None and most_percent is not None:
+        message = "the file could not be compared, so --max-flips was not tested"
+        findings.append(Finding("no-rows", source.name, None, (), message, ("Mend the other findings in it.",)))
     if effect and effect.flips and most_percent is not None:
         flips = sum(effect.flips.values())
         if above_percent(flips, effect.rows, most_percent):

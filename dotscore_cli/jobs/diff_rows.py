@@ -61,11 +61,14 @@ def _compare(scan: Scan, old: Plan) -> tuple[list[Finding], Effect | None]:
         return before, new, movement
 
     old_faults, new_faults, whole = FaultCounts(), FaultCounts(), None
-    for before, after, movement in scan.threads.map(work, scan.assess(growth=GROWTH, also=[old])):
-        old_faults.add(before)
-        new_faults.add(after)
-        if movement:
-            whole = whole.merged(movement) if whole else movement
+    try:
+        for before, after, movement in scan.threads.map(work, scan.assess(growth=GROWTH, also=[old])):
+            old_faults.add(before)
+            new_faults.add(after)
+            if movement:
+                whole = whole.merged(movement) if whole else movement
+    except DriftError as error:
+        return [*_by_side(old_faults.findings(), new_faults.findings()), *error.findings], None
     decides = bool(old.model.decider and scan.model.decider)
     return _by_side(old_faults.findings(), new_faults.findings()), _effect(
         whole, comparison, decides
@@ -89,7 +92,7 @@ def _effect(whole: Movement, comparison: Comparison, decides: bool) -> Effect:
     order = np.argsort(-whole.sizes, kind="stable").tolist()
     return Effect(
         rows=whole.rows,
-        changed=whole.changed,
+        changed=whole.changed if comparison.has_scores else None,
         mean=whole.total / whole.rows,
         lowest=whole.lowest,
         highest=whole.highest,

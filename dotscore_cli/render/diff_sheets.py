@@ -75,8 +75,13 @@ def _changes(difference: Difference, report: Report) -> Blocks:
 def _effect(effect: Effect) -> Blocks:
     figures = Figures.of([effect.lowest, effect.highest])
     low, high, mean = (figures.text(number, True) for number in (effect.lowest, effect.highest, effect.mean))
-    sizes = f", by {low} to {high}; the mean over all rows is {mean}" if effect.changed else ""
-    yield Text(f"{share(effect.changed, effect.rows, 'score')} change{sizes}.")
+    sizes = (
+        f", by {' to '.join(dict.fromkeys([low, high]))}; the mean over all rows is {mean}" if effect.changed else ""
+    )
+    if effect.changed is None:
+        yield Text("The scores do not compare, as the schemas have no class in common.")
+    else:
+        yield Text(f"{share(effect.changed, effect.rows, 'score')} change{sizes}.")
     if effect.flips is not None:
         yield Text(f"{share(sum(effect.flips.values()), effect.rows, 'decision')} flip.", "verdict")
     if effect.flips:

@@ -33,11 +33,19 @@ def breaking_changes(old: Schema, new: Schema, file: str, line_of: Callable[...,
             yield replace(
                 moved, rule="order-changed", line=line_of(key, now.index(moved.moves[0].found)), advice=advice
             )
-    if added := [name for name in new.names if name not in before]:
-        yield finding("feature-added", added, f"the schema gains {listed(added)}", shifts)
-    if removed := [name for name in old.names if name not in position]:
+    if old.columns and new.columns and (others := (set(old.columns) ^ set(new.columns)) - before - position.keys()):
+        message = f"the pinned columns gain or lose {listed(sorted(others))}"
+        yield replace(finding("order-changed", sorted(others), message, shifts), line=line_of("columns"))
+    added, removed = (
+        [name for name in new.names if name not in before],
+        [name for name in old.names if name not in position],
+    )
+    if added:
+        renamed = f" (a new name for {removed[0]}?)" if len(added) == len(removed) == 1 else ""
+        yield finding("feature-added", added, f"the schema gains {listed(added)}{renamed}", shifts)
+    if removed:
         yield finding("feature-removed", removed, f"the schema loses {listed(removed)}", shifts)
-    for names in _trades(old, new):
+    for names in _trades(old, new) if old.classes == new.classes else ():  # else the lists mean other things
         yield finding("weights-swapped", names, f"{listed(names)} have traded weights", "Retuning seldom does that.")
 
 
@@ -64,6 +72,9 @@ def _trades(old: Schema, new: Schema) -> Iterator[list[str]]:
 
 
 def _weights(feature: Feature) -> Hashable:
-    if feature.categories is not None:
-        return frozenset(feature.categories.items())
-    return feature.weight if feature.bins is None else ("bins", *(bin_.weight for bin_ in feature.bins))
+    """The numbers alone, whatever the categories or bins that they belong to are called."""
+    by_key = sorted((feature.categories or {}).items())
+    weights = (
+        [weight for _, weight in by_key] or [bin_.weight for bin_ in feature.bins or ()] or [feature.weight or 0.0]
+    )
+    return tuple(weight if isinstance(weight, tuple) else (weight,) for weight in weights)

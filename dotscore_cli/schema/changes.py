@@ -56,8 +56,10 @@ def _feature_settings(feature: Feature) -> dict[str, Any]:
 
 def _schema_settings(schema: Schema) -> dict[str, Any]:
     settings = msgspec.structs.asdict(schema)
-    for key in ("features", "examples", "data", "decision"):
+    for key in ("features", "examples", "decision"):
         del settings[key]
+    for number, example in enumerate(schema.examples, 1):
+        settings[f"example {number} score"] = example.score
     for number, layer in enumerate(settings.pop("layers"), 2):
         settings |= {f"layer {number} {key}": value for key, value in msgspec.structs.asdict(layer).items()}
     if bands := bands_of(schema):
