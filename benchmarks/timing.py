@@ -36,6 +36,8 @@ class Job:
 
     def time(self) -> None:
         self.output.unlink(missing_ok=True)
+        if hasattr(os, "sync"):  # or this job would share the machine with the writing of the last one's output
+            os.sync()
         start = time.perf_counter()
         self.finish(self.start())
         self.times.append(time.perf_counter() - start)
