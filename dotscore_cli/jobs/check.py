@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 from dotscore_cli.load.csv_header import find_header
 from dotscore_cli.load.schema_file import SchemaFile
-from dotscore_cli.load.source import Source, open_text
+from dotscore_cli.load.source import Source
+from dotscore_cli.load.text_stream import open_text
 from dotscore_cli.schema.findings import DriftError, Finding, Report
 from dotscore_cli.schema.header import Header, match_header
 from dotscore_cli.schema.types import Schema

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dotscore_cli.load.source import MAX_RECORD, Source, TextStream
+from dotscore_cli.load.source import MAX_RECORD, Source
+from dotscore_cli.load.text_stream import TextStream
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.header import Header, required_names
 from dotscore_cli.schema.names import fold

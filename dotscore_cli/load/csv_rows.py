@@ -19,8 +19,9 @@ from dotscore_cli.load.csv_cells import Splitter
 from dotscore_cli.load.csv_header import find_header, split_cells
 from dotscore_cli.load.csv_repeats import RepeatedHeader
 from dotscore_cli.load.records import Records, cut_records
-from dotscore_cli.load.source import Source, TextStream, open_text
+from dotscore_cli.load.source import Source
 from dotscore_cli.load.text_batch import TextBatch
+from dotscore_cli.load.text_stream import TextStream, open_text
 from dotscore_cli.schema.findings import Finding
 from dotscore_cli.schema.notation import PLAIN, Notation, settled_by
 from dotscore_cli.schema.types import Feature, Schema

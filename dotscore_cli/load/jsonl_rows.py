@@ -13,7 +13,8 @@ from dotscore_cli.load.buffers import bytes_of, offsets_of
 from dotscore_cli.load.json_objects import NotAnObjectError, read_object
 from dotscore_cli.load.jsonl_cells import ObjectParser
 from dotscore_cli.load.records import Records, cut_records
-from dotscore_cli.load.source import PIECE, Source, TextStream, open_text
+from dotscore_cli.load.source import PIECE, Source
+from dotscore_cli.load.text_stream import TextStream, open_text
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.header import Header, required_names
 from dotscore_cli.schema.names import fold

@@ -9,7 +9,8 @@ import pyarrow as pa
 from dotscore_cli.core.arrays import Bytes, Ints, Mask
 from dotscore_cli.load.buffers import offsets_of, sparse_positions, text_array
 from dotscore_cli.load.quotes import CR, LF, find_quotes
-from dotscore_cli.load.source import MAX_RECORD, PIECE, Source, TextStream
+from dotscore_cli.load.source import MAX_RECORD, PIECE, Source
+from dotscore_cli.load.text_stream import TextStream
 
 PIECE_PER_COLUMN = 512
 
