@@ -1,6 +1,5 @@
 """What `check` and `diff` share: which findings fail, and how the verdict is written."""
 
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,7 +35,7 @@ class Gating:
 
         report = report.judged(self.allow or (), self.strict)
         if format_ in ("text", "markdown"):
-            text = for_people(report, Screen.of(sys.stdout) if self.output == "-" else Screen())
+            text = for_people(report, Screen.of_output(self.output))
         else:
             from dotscore_cli.render.gate_formats import CI_FORMATS, report_json
 

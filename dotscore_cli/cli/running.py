@@ -46,7 +46,7 @@ class Output:
         from dotscore_cli.render.markdown import sheet_markdown
         from dotscore_cli.render.terminal import sheet_text
 
-        screen = Screen.of(sys.stdout) if self.writing.output == "-" else Screen()
+        screen = Screen.of_output(self.writing.output)
         for index, sheet in enumerate(sheets):
             self.text(
                 "\n" * bool(index) + (sheet_markdown(sheet) if self.format == "markdown" else sheet_text(sheet, screen))

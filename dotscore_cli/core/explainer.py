@@ -50,7 +50,7 @@ class Explainer:
             working = (
                 None
                 if model.layers
-                else working_of(model, self.attributor.baseline, direction, row.values, index, cell)
+                else working_of(model, self.attributor.baseline, direction, scored.encoded, index, cell)
             )
             terms.append(data.Term(model.schema.features[index].name, float(contributions[index]), cell, working))
         if len(rest):

@@ -18,8 +18,8 @@ class Lookup:
     """A table with a row of weights for each slot. The last slot is for an empty cell."""
 
     def __init__(self, feature: Feature, weights: list[Weight], filled: int | None, outputs: int) -> None:
+        """`filled` is the slot of the value that an empty cell stands for."""
         self.feature = feature
-        self.filled = filled  # the slot of the value that an empty cell stands for
         self.empty = len(weights)
         self.table = as_matrix([*weights, feature.missing or 0.0], outputs)
         if filled is not None:

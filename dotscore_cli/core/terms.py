@@ -6,7 +6,7 @@ import numpy as np
 
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.baseline import Baseline
-from dotscore_cli.core.encoder import Values
+from dotscore_cli.core.encoder import Encoded, Values
 from dotscore_cli.core.explanation import Cell, LookedUp, Product
 from dotscore_cli.core.lookups import number_of
 from dotscore_cli.core.model import Model
@@ -34,18 +34,14 @@ def cell_of(model: Model, row: Values, index: int, typed: dict[int, str]) -> Cel
 
 
 def working_of(
-    model: Model, baseline: Baseline, direction: Floats, row: Values, index: int, cell: Cell
+    model: Model, baseline: Baseline, direction: Floats, row: Encoded, index: int, cell: Cell
 ) -> Product | LookedUp:
     """For a model of one layer. `direction` says how much of each output the explained score takes."""
     feature, encoder = model.schema.features[index], model.encoder
     looked_up = usual = 0.0
     if lookup := encoder.lookups.get(index):
-        slots = (
-            encoder.numbers[index].slots(row.numbers[encoder.numeric_row[index]])
-            if feature.is_numeric
-            else row.categories[index]
-        )
-        looked_up, usual = (float(lookup.table[slots[0]] @ direction), float(baseline.looked_up[index] @ direction))
+        looked_up = float(lookup.table[row.slots[index][0]] @ direction)
+        usual = float(baseline.looked_up[index] @ direction)
     if feature.weight is None:
         return LookedUp(looked_up, usual)
     column = encoder.weighted_column[index]

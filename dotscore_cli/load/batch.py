@@ -1,7 +1,7 @@
 """A batch of rows as Arrow columns, and the faults that can be found in one."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -26,7 +26,7 @@ class Fault:
     describe: Callable[[str], tuple[str, str]]  # from that text to a message and its fix
 
     def without(self, rows: Mask) -> "Fault":
-        return Fault(self.rule, self.column, self.rows[~rows[self.rows]], self.evidence, self.describe)
+        return replace(self, rows=self.rows[~rows[self.rows]])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What a terminal changes: colour and width, and nothing else."""
 
 import os
+import sys
 from dataclasses import dataclass
 from typing import IO
 
@@ -19,6 +20,11 @@ class Screen:
 
         console = Console(file=stream)
         return cls(console.width, not (console.no_color or console.color_system is None or console.legacy_windows))
+
+    @classmethod
+    def of_output(cls, path: str) -> "Screen":
+        """`-` is standard output. A file has no colour and no width."""
+        return cls.of(sys.stdout) if path == "-" else cls()
 
     def paint(self, text: str, style: str) -> str:
         if not self.colour:
