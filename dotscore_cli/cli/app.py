@@ -1,17 +1,19 @@
 """The `dotscore` command."""
 
+import sys
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from dotscore_cli import __version__
-from dotscore_cli.cli.check import check
-from dotscore_cli.cli.diff import diff
 from dotscore_cli.cli.exits import exiting
-from dotscore_cli.cli.explain import explain
 from dotscore_cli.cli.groups import with_groups
 from dotscore_cli.cli.process import prepare_process
-from dotscore_cli.cli.score import score
+
+# Each is the function of that name in the module of that name. A keyword ends in an underscore.
+COMMANDS = ("explain", "score", "check", "profile", "verify", "diff", "init", "fit", "import_", "similar")
 
 app = typer.Typer(
     name="dotscore",
@@ -20,8 +22,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (explain, score, check, diff):
-    app.command(no_args_is_help=command is not check)(exiting(with_groups(command)))
 
 
 def _print_version(wanted: bool) -> None:
@@ -48,4 +48,11 @@ def options(
 
 def main() -> None:
     prepare_process()
+    # Declaring a command's options takes time, so a run declares only its own.
+    named = [name for name in COMMANDS if [name.removesuffix("_")] == sys.argv[1:2]]
+    for name in named or COMMANDS:
+        if not find_spec(f"dotscore_cli.cli.{name}"):
+            continue
+        command = getattr(import_module(f"dotscore_cli.cli.{name}"), name)
+        app.command(name.removesuffix("_"), no_args_is_help=name != "check")(exiting(with_groups(command)))
     app(prog_name="dotscore")

@@ -26,6 +26,8 @@ RULES = {
     "no-rows": "There is no row to score.",
     "too-many-rejects": "Too many rows were rejected.",
     "example-mismatch": "A pinned example scores otherwise.",
+    "width-mismatch": "Two sets of vectors have different lengths.",
+    "zero-vector": "A vector of zeros has no cosine.",
     "order-changed": "A change to the schema reorders its features, columns or classes.",
     "feature-added": "A change to the schema adds a feature.",
     "feature-removed": "A change to the schema removes a feature.",
