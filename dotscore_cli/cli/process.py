@@ -9,11 +9,14 @@ from typing import NoReturn
 
 
 class WithoutPandas:
-    """pyarrow imports pandas, if it can, just to ask whether a list is a Series. That doubles a short run."""
+    """pyarrow imports pandas, if it can, just to ask whether a list is a Series. That doubles a short run.
+
+    A run that has loaded scikit-learn is not short, and its models take data frames.
+    """
 
     @staticmethod
     def find_spec(name: str, *_: object) -> None:
-        if name == "pandas":
+        if name == "pandas" and "sklearn" not in sys.modules:
             raise ModuleNotFoundError(name, name=name)
 
 
