@@ -1,4 +1,4 @@
-"""Finds a CSV file's header and separator: those that give the schema's names."""
+"""Finds a CSV file's header and separator: those that give the schema's names or, with no schema, fit the rows."""
 
 import csv
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from dotscore_cli.load.csv_shape import Candidate, header_among, table_among
 from dotscore_cli.load.source import MAX_RECORD, Source
 from dotscore_cli.load.text_stream import TextStream
 from dotscore_cli.schema.findings import DriftError, Finding
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 SEPARATORS = ",;\t|"
 SEARCHED_LINES = 20
+LOOKS_LIKE_JSON = "It looks like JSON. Give one object a line, and pass --input-format jsonl."
 
 
 @dataclass(frozen=True)
@@ -29,25 +31,17 @@ class CsvStart:
     first_line: int  # where the rows start
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """The record that starts on one of the first lines, as one separator splits it."""
-
-    line: int
-    last_line: int
-    separator: str
-    cells: list[str]
-
-
 def split_cells(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 
-def find_header(stream: TextStream, source: Source, schema: Schema) -> CsvStart:
+def find_header(stream: TextStream, source: Source, schema: Schema | None) -> CsvStart:
     """Leaves `stream` at the first line of rows."""
     lines = _first_lines(stream, source)
     separators = source.options.delimiter or _separators(source)
+    if schema is None:
+        return _by_shape(stream, lines, separators, source)
     candidates = _candidates(lines, separators, source)
     if source.options.no_header:
         return _assume_header(list(candidates), source, schema, separators[0])
@@ -62,15 +56,40 @@ def find_header(stream: TextStream, source: Source, schema: Schema) -> CsvStart:
             break
     if best is None:
         raise _no_header(seen, source, schema)
-    _require_closed_quotes(b"".join(lines[best.line - 1 : best.last_line]).decode(), best, source)
-    header = Header(source.name, best.line, tuple(cell.strip() for cell in best.cells))
+    start = _start_below(best, stream, lines, source)
     for above in seen:
-        if above.line < best.line and above.separator == best.separator and _is_data(above.cells, header, schema):
+        if above.line < best.line and above.separator == best.separator and _is_data(above.cells, start.header, schema):
             message = f"this is a data row, but the header comes after it, on line {best.line}"
             advice = "Move the header above the rows. Was the file sorted with its header?"
             raise DriftError(Finding("header-missing", source.name, above.line, (), message, (advice,)))
-    stream.read(sum(map(len, lines[: best.last_line])))
-    return CsvStart(header, best.separator, best.last_line + 1)
+    return start
+
+
+def _by_shape(stream: TextStream, lines: Sequence[bytes], separators: str, source: Source) -> CsvStart:
+    """With --no-header, the columns are called x1, x2 and so on."""
+    table = table_among(list(_candidates(lines, separators, source, 2 * SEARCHED_LINES)), separators)
+    if not table:
+        raise DriftError(Finding("no-rows", source.name, None, (), "the file is empty", ("Export it again.",)))
+    if source.options.no_header:
+        width = len(table[0].cells)
+        trailing = width > 1 and not any(record.cells[-1].strip() for record in table)
+        names = (*(f"x{position + 1}" for position in range(width - trailing)), *[""] * trailing)
+        return CsvStart(Header(source.name, None, names), table[0].separator, 1)
+    if re.match(r"""\s*(\{\s*"|\[\s*(\{|$))""", lines[table[0].line - 1].decode()):
+        raise DriftError(Finding("header-missing", source.name, 1, (), "there is no header", (LOOKS_LIKE_JSON,)))
+    best, is_row = header_among(table)
+    if is_row or best.line > SEARCHED_LINES:
+        message = f"this line reads as a row, and no header comes before it in the first {SEARCHED_LINES} lines"
+        advice = "Add a header with a word for each column's name, or pass --no-header if the file has none."
+        raise DriftError(Finding("header-missing", source.name, best.line, (), message, (advice,)))
+    return _start_below(best, stream, lines, source)
+
+
+def _start_below(record: Candidate, stream: TextStream, lines: Sequence[bytes], source: Source) -> CsvStart:
+    _require_closed_quotes(b"".join(lines[record.line - 1 : record.last_line]).decode(), record, source)
+    stream.read(sum(map(len, lines[: record.last_line])))
+    header = Header(source.name, record.line, tuple(cell.strip() for cell in record.cells))
+    return CsvStart(header, record.separator, record.last_line + 1)
 
 
 def _separators(source: Source) -> str:
@@ -101,7 +120,9 @@ def _first_lines(stream: TextStream, source: Source) -> list[bytes]:
         size = min(size * 4, MAX_RECORD + (1 << 16))
 
 
-def _candidates(lines: Sequence[bytes], separators: str, source: Source) -> Iterator[Candidate]:
+def _candidates(
+    lines: Sequence[bytes], separators: str, source: Source, most: int = SEARCHED_LINES
+) -> Iterator[Candidate]:
     def decoded(start: int) -> Iterator[str]:
         for index in range(start, len(lines)):
             try:
@@ -109,7 +130,7 @@ def _candidates(lines: Sequence[bytes], separators: str, source: Source) -> Iter
             except UnicodeDecodeError as error:
                 raise source.undecodable(index + 1) from error
 
-    for index in range(min(len(lines), SEARCHED_LINES)):
+    for index in range(min(len(lines), most)):
         for separator in separators:
             reader = split_cells(decoded(index), separator)
             try:
@@ -163,7 +184,7 @@ def _no_header(seen: Sequence[Candidate], source: Source, schema: Schema) -> Dri
     if not seen:
         message, advice = "the file is empty", "Export it again."
     elif seen[0].cells[0].lstrip().startswith(("{", "[")):
-        advice = "It looks like JSON. Give one object a line, and pass --input-format jsonl."
+        advice = LOOKS_LIKE_JSON
     elif any(fold(names[0]) in fold(cell) and fold(names[-1]) in fold(cell) for cell in seen[0].cells[:1]):
         advice = "If its separator is not a comma, semicolon, tab or bar, name it with --delimiter."
     elif match := closest(names[0], max(seen, key=lambda candidate: len(candidate.cells)).cells):

@@ -31,16 +31,19 @@ SETTLING_SIZE = 1 << 20
 
 
 @contextmanager
-def open_csv(source: Source, schema: Schema) -> Iterator["CsvReader"]:
+def open_csv(source: Source, schema: Schema | None) -> Iterator["CsvReader"]:
     with open_text(source) as stream:
         yield CsvReader(stream, source, schema)
 
 
 class CsvReader:
-    def __init__(self, stream: TextStream, source: Source, schema: Schema) -> None:
-        self._stream, self._source, self._schema = stream, source, schema
+    def __init__(self, stream: TextStream, source: Source, schema: Schema | None) -> None:
+        self._stream, self._source = stream, source
         self._start = find_header(stream, source, schema)
         self.header = self._start.header
+        # With no schema, any column may hold numbers.
+        names = () if schema else filter(None, self.header.names)
+        self._schema = schema or Schema(1, "", tuple(Feature(name, weight=0.0) for name in names))
 
     def pieces(self, wanted: Wanted) -> Iterator["CsvPiece"]:
         schema, separator, width = self._schema, self._start.separator, len(self.header.names)

@@ -25,9 +25,9 @@ SURVEYED_LINES = 1000
 
 
 @contextmanager
-def open_jsonl(source: Source, schema: Schema) -> Iterator["JsonlReader"]:
+def open_jsonl(source: Source, schema: Schema | None) -> Iterator["JsonlReader"]:
     with open_text(source) as stream, tempfile.SpooledTemporaryFile(2 * PIECE) as surveyed:
-        yield JsonlReader(stream, surveyed, source, schema)
+        yield JsonlReader(stream, surveyed, source, schema or Schema(1, "", ()))
 
 
 class JsonlReader:

@@ -18,7 +18,7 @@ UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @contextmanager
-def open_parquet(source: Source, schema: Schema) -> Iterator["ParquetReader"]:
+def open_parquet(source: Source, schema: Schema | None) -> Iterator["ParquetReader"]:
     if source.compression:
         raise DotscoreError(f"{source.name}: Parquet compresses itself. Decompress the file first.")
     with source.rereadable() as whole, whole.open() as file:  # Parquet keeps its index at the end

@@ -8,7 +8,8 @@ from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.types import Schema
 
 
-def open_reader(source: Source, schema: Schema) -> AbstractContextManager[Reader]:
+def open_reader(source: Source, schema: Schema | None) -> AbstractContextManager[Reader]:
+    """With no schema, the file's own shape says where its header is."""
     if source.is_delimited:
         from dotscore_cli.load.csv_rows import open_csv
 

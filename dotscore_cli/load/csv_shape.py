@@ -1,0 +1,103 @@
+"""Tells a CSV file's separator and header from the shape of its first lines, when no schema gives the names."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from dotscore_cli.schema.notation import EMPTY_WORDS, PLAIN, Notation
+
+NOTATIONS = (PLAIN, Notation(","))
+SAMPLED_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The record that starts on one of the first lines, as one separator splits it."""
+
+    line: int
+    last_line: int
+    separator: str
+    cells: list[str]
+
+
+def table_among(candidates: Sequence[Candidate], separators: str) -> list[Candidate]:
+    """The records as split by the separator that gives most of them one width."""
+    tables = [_records(candidates, separator) for separator in separators]
+
+    def fit(table: list[Candidate]) -> tuple[int, bool, int]:
+        width = _usual_width(table)
+        regular = sum(record.last_line - record.line + 1 for record in table if len(record.cells) == width)
+        # A comma may be a decimal mark, so it loses a tie.
+        return (regular, table[0].separator != ",", width) if width > 1 else (0, False, 0)
+
+    return max(tables, key=fit)
+
+
+def header_among(table: Sequence[Candidate]) -> tuple[Candidate, bool]:
+    """The first record that fills the table's width, and whether it reads as a row and not as names."""
+    width = _usual_width(table)
+    full = [record for record in table if len(record.cells) == width]
+    # The first column may be an index with no name, and a spreadsheet pads a title with empty cells.
+    used = [position for position in range(1, width) if any(record.cells[position].strip() for record in full)]
+    named = [record for record in full if 3 * sum(not record.cells[p].strip() for p in used) < max(1, len(used))]
+    first = named[0] if named else full[0]
+    below = [record for record in full if record.line > first.line]
+    if not _is_row(first, below):
+        is_title = len(below) > 1 and below[0].line > first.last_line + 1 and below[1].line == below[0].last_line + 1
+        return (below[0] if is_title and _names_numbers(below[0], below[1:]) else first), False
+    # A header of another width, or with gaps, is still the header. The rows will show what is wrong with it.
+    above = [record for record in table if record.line < first.line and sum(map(bool, record.cells)) > 1]
+    return next(((record, False) for record in reversed(above) if not _is_row(record, full)), (first, True))
+
+
+def _records(candidates: Sequence[Candidate], separator: str) -> list[Candidate]:
+    records: list[Candidate] = []
+    for candidate in candidates:
+        follows = not records or candidate.line > records[-1].last_line
+        if candidate.separator == separator and follows and not re.fullmatch("sep=.?", "".join(candidate.cells)):
+            records.append(candidate)
+    return records
+
+
+def _usual_width(table: Sequence[Candidate]) -> int:
+    """Among the later records, since titles come first. A tie goes to the wider."""
+    widths = Counter(len(record.cells) for record in table[(len(table) - 1) // 2 :])
+    usual = max(widths, key=lambda width: (widths[width], width), default=0)
+    # In a short file, titles may outnumber the rows.
+    return (
+        len(table[-1].cells)
+        if usual == 1 and len(table) > 1 and len(table[-2].cells) == len(table[-1].cells)
+        else usual
+    )
+
+
+def _is_row(record: Candidate, below: Sequence[Candidate]) -> bool:
+    numbers = [cell.strip() for cell in record.cells if _is_number(cell)]
+    if not numbers or _names_numbers(record, below):
+        return False
+    if [cell.strip() for cell in record.cells] == ["", "0"]:  # how pandas saves a Series
+        return False
+    # pandas numbers the columns that have no names, and years name columns too.
+    if len(numbers) < 3 or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
+        return True
+    counts_up = all(int(after) == int(before) + 1 for before, after in pairwise(numbers))
+    cells = (cell for row in below[:SAMPLED_ROWS] for cell in row.cells)
+    return not (counts_up and (int(numbers[0]) > 1000 or any(re.search("[.,]", c) and _is_number(c) for c in cells)))
+
+
+def _names_numbers(record: Candidate, below: Sequence[Candidate]) -> bool:
+    """Whether a word stands over a column of numbers, and most such columns have one."""
+    words = numbers = 0
+    for name, *cells in zip(record.cells, *(row.cells for row in below[:SAMPLED_ROWS]), strict=False):
+        filled = [cell for cell in cells if cell.strip().lower() not in EMPTY_WORDS]
+        if filled and name.strip().lower() not in EMPTY_WORDS and all(map(_is_number, filled)):
+            is_number = _is_number(name)
+            words += not is_number and any(map(str.isalpha, name))
+            numbers += is_number and not name.strip().isdigit()
+    return words > numbers
+
+
+def _is_number(cell: str) -> bool:
+    return any(notation.number(cell) is not None for notation in NOTATIONS)
