@@ -1,0 +1,90 @@
+"""`dotscore import`."""
+
+import csv
+import math
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from dotscore_cli.cli.data_file import DataFile
+from dotscore_cli.cli.exits import DONE, tell
+from dotscore_cli.cli.saving import Saving
+from dotscore_cli.schema.errors import DotscoreError
+
+if TYPE_CHECKING:
+    from dotscore_cli.schema.types import Points
+
+
+def import_(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help=".skops, .joblib, .pkl, .onnx, .pmml, or a CSV of weights or points.")
+    ],
+    *,
+    data: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Rows like those to score, for names, order and categories.")
+    ] = None,
+    trust: Annotated[bool, typer.Option("--trust", help="Load a .joblib or .pkl file, which runs its code.")] = False,
+    features: Annotated[
+        str | None, typer.Option(metavar="A,B,…", help="The inputs' names in order, for a model that has none.")
+    ] = None,
+    link: Annotated[
+        Literal["identity", "sigmoid", "softmax", "exp"] | None,
+        typer.Option(metavar="NAME", help="A coefficient table's link: identity, sigmoid, softmax or exp."),
+    ] = None,
+    points: Annotated[float | None, typer.Option(metavar="N", help="A scorecard's score at --odds.")] = None,
+    odds: Annotated[float | None, typer.Option(metavar="N", help="The odds of good to bad at --points.")] = None,
+    pdo: Annotated[float | None, typer.Option(metavar="N", help="The points that double the odds.")] = None,
+    saving: Saving,
+    data_file: DataFile,
+) -> int:
+    """Turn a trained model into a schema that scores as it does.
+
+    What a schema cannot express is refused by name, and never approximated.
+
+    \b
+    Examples:
+      dotscore import pipeline.skops -o credit.yaml
+      dotscore import coefficients.csv --link sigmoid --data loans.csv
+      dotscore import card.csv --data loans.csv --points 600 --odds 50 --pdo 20
+    """
+    saving.check(model, data)
+    scale = _scale(points, odds, pdo)
+    names = None if features is None else _names(features)
+
+    from dotscore_cli.jobs.import_model import import_model
+    from dotscore_cli.jobs.import_types import ImportRequest
+
+    surveyed = None
+    if data is not None:
+        from dotscore_cli.jobs.survey import survey
+
+        surveyed = survey(data_file.source(data))
+    source = data_file.table(model, alone=data is None)
+    imported = import_model(
+        ImportRequest(source, surveyed, trust, names, link, scale, saving.id_column, saving.ignored)
+    )
+    saving.save(imported.schema, imported.notes)
+    for warning in imported.warnings:
+        tell(f"warning: {warning}")
+    saving.suggest("explain", data)
+    return DONE
+
+
+def _names(text: str) -> tuple[str, ...]:
+    """As a line of CSV, so that a name in quotes may hold a comma."""
+    names = tuple(name.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for name in row)
+    if not names or not all(names):
+        raise DotscoreError("--features has an empty name. List the names with commas between, as in age,income.")
+    return names
+
+
+def _scale(points: float | None, odds: float | None, pdo: float | None) -> "Points | None":
+    from dotscore_cli.schema.types import Points
+
+    if points is None and odds is None and pdo is None:
+        return None
+    if points is None or odds is None or pdo is None:
+        raise DotscoreError("--points, --odds and --pdo go together, as in --points 600 --odds 50 --pdo 20.")
+    if not all(map(math.isfinite, (points, odds, pdo))) or odds <= 0 or pdo == 0:
+        raise DotscoreError("--points, --odds and --pdo must be finite, with --odds above 0 and --pdo other than 0.")
+    return Points(points, odds, pdo)

@@ -1,0 +1,44 @@
+"""Gives a new schema its id, and lists the data's other columns under ignore."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.names import Names
+from dotscore_cli.schema.survey import Survey
+from dotscore_cli.schema.types import Schema
+from dotscore_cli.schema.wording import quoted, suggestion
+
+
+def set_aside(data: Survey, id_column: str | None, ignore: Sequence[str]) -> set[str]:
+    """The columns that --id and --ignore name. A flag that names none is a slip, which could make it a feature."""
+    names = set() if id_column is None else {data.column(id_column, "--id").name}
+    for entry in ignore:
+        if not (found := data.header.lookup.glob(entry)):
+            problem = f"no column of {data.header.file} matches {quoted(entry)}"
+            raise DotscoreError(f"--ignore: {problem}. {suggestion(entry, data.names)}")
+        names.update(data.header.names[position] for position in found)
+    return names
+
+
+def with_other_columns(schema: Schema, data: Survey | None, id_column: str | None, ignore: Sequence[str]) -> Schema:
+    """With no `id_column`, the id is the first column that looks like one and is neither a feature nor ignored."""
+    features = Names(schema.names)
+    for flag, name in (("--id", id_column), *(("--ignore", entry) for entry in ignore)):
+        if name is not None and features.exactly(name):
+            raise DotscoreError(f"{flag}: {quoted(name)} is one of the model's features. Name another column.")
+    entries = [*schema.ignore, *ignore]
+    id_column = schema.id if id_column is None else id_column
+    if data is not None:
+        taken = {column.name for name in schema.names if (column := data.find(name))}
+        if id_column is not None and (id_column := data.column(id_column, "--id").name) in taken:
+            raise DotscoreError(f"--id: {quoted(id_column)} is one of the model's features. Name another column.")
+        taken.update(data.header.names[position] for entry in entries for position in data.header.lookup.glob(entry))
+        others = [column for column in data.columns if column.name not in taken]
+        if id_column is None:
+            id_column = next((column.name for column in others if column.kind == "id" and column.name), None)
+        entries += [column.name for column in others]
+    return structs.replace(
+        schema, id=id_column, ignore=tuple(name for name in dict.fromkeys(entries) if name != id_column)
+    )
