@@ -29,12 +29,12 @@ def check_examples(loaded: SchemaFile, model: Model) -> Iterator[Finding]:
         pinned = example.score if isinstance(example.score, tuple) else (example.score,)
         for output, expected in enumerate(pinned):
             score = float(scored.scores[row, output])
-            if abs(score - float(expected)) > _tolerance(expected) + scored.slack[row, output]:
+            if not agrees(expected, score, scored.slack[row, output]):
                 name = f" for {schema.classes[output]}" if schema.classes else ""
                 message = f"example {row + 1} scores {score:z.12g}{name}, but is pinned at {expected}"
                 yield Finding("example-mismatch", loaded.path, line, (), message, (ADVICE,))
 
 
-def _tolerance(pinned: Decimal) -> float:
-    """Half a unit of the last digit written."""
-    return max(float(f"5e{int(pinned.as_tuple().exponent) - 1}"), FINEST)
+def agrees(pinned: Decimal, score: float, slack: float) -> bool:
+    """To half a unit of the last digit written."""
+    return abs(score - float(pinned)) <= max(float(f"5e{int(pinned.as_tuple().exponent) - 1}"), FINEST) + slack

@@ -1,0 +1,68 @@
+"""A converted model that can still be run, so that its schema can be held to it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dotscore_cli.convert.traced import Source
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.types import Feature, Layer, Link, Rule, Schema, Weight
+from dotscore_cli.schema.wording import counted
+
+# Each feature's cells, as a file would spell them. None is an empty cell.
+Probes = Mapping[str, Sequence[str | None]]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What the original makes of some rows, as arrays in its own precision."""
+
+    scores: Any
+    linked: Any | None
+    decisions: list[str] | None
+
+
+@dataclass(frozen=True)
+class Converted:
+    schema: Schema
+    library: str
+    run: Callable[[Probes], Answers]
+    notes: tuple[str, ...] = ()
+
+
+def sources_for(count: int, names: Sequence[str] | None) -> list[Source]:
+    if names is None:
+        raise DotscoreError(
+            f"the model takes {counted(count, 'column')}, but does not know their names. "
+            "Give them in order, with --features a,b,… or --data FILE."
+        )
+    if len(names) != count:
+        raise DotscoreError(
+            f"the model takes {counted(count, 'column')}, but was given {counted(len(names), 'name')}. "
+            "Give one for each, in order."
+        )
+    return [Source(str(name)) for name in names]
+
+
+def schema_of(
+    name: str,
+    sources: Sequence[Source],
+    first_layer: tuple[tuple[Feature, ...], Weight],
+    layers: tuple[Layer, ...],
+    link: Link | None,
+    classes: tuple[str, ...],
+) -> Schema:
+    """Two classes have one score, which picks the second where it is above 0. Unused columns are ignored."""
+    features, bias = first_layer
+    used = {feature.name for feature in features}
+    return Schema(
+        dotscore=1,
+        name=name,
+        features=features,
+        ignore=tuple(source.name for source in sources if source.name not in used),
+        bias=bias,
+        classes=() if len(classes) == 2 else classes,
+        layers=layers,
+        link=link,
+        decision=Rule("score > 0", classes[1], classes[0]) if len(classes) == 2 else None,
+    )
