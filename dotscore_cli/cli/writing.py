@@ -33,14 +33,13 @@ OutputPath = Annotated[
         "--output", "-o", metavar="FILE", show_default=False, help="Write this file, in the format of its extension."
     ),
 ]
+Bom = Annotated[bool, typer.Option("--bom", help="Start a CSV with the mark that makes Excel open it as UTF-8.")]
 
 
 @dataclass(frozen=True)
 class Writing:
     output: OutputPath = "-"
-    bom: Annotated[bool, typer.Option("--bom", help="Start a CSV with the mark that makes Excel open it as UTF-8.")] = (
-        False
-    )
+    bom: Bom = False
     rejects: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write bad rows here, with line and reason, and go on.")
     ] = None

@@ -1,5 +1,6 @@
 """The contribution table: each feature's arithmetic, the running total and a waterfall."""
 
+from collections.abc import Sequence
 from itertools import accumulate
 
 from dotscore_cli.core.explanation import Cell, Explanation, LookedUp, Product, Term
@@ -9,6 +10,7 @@ from dotscore_cli.schema.wording import plain
 
 # A bias this many times the features' whole span gets no bar, as it would flatten theirs.
 DWARFS = 3
+WATERFALL_COLUMNS = Column("contribution", short="contrib.", chart=True), Column("running", spare=True)
 
 
 def term_table(explanation: Explanation, figures: Figures) -> tuple[Table, list[Text]]:
@@ -25,17 +27,9 @@ def term_table(explanation: Explanation, figures: Figures) -> tuple[Table, list[
     }
     names = [name for name, needed in wanted.items() if needed]
 
-    running = [0.0, *accumulate(term.contribution for term in terms)]
-    lines = []
-    for term, before, after in zip(terms, running, running[1:], strict=False):
-        working = _working(term, figures, center, against)
-        cells = (
-            term.name,
-            *(working.get(name, "") for name in names),
-            figures.text(term.contribution, True),
-            figures.text(after),
-        )
-        lines.append(Line(cells, (before, after if abs(term.contribution) > figures.dust else before)))
+    workings = (_working(term, figures, center, against) for term in terms)
+    cells = [(term.name, *(each.get(name, "") for name in names)) for term, each in zip(terms, workings, strict=True)]
+    lines, running = waterfall(cells, [term.contribution for term in terms], figures)
 
     total, base, blank = running[-1], explanation.base, [""] * len(names)
     dwarfs = abs(base) > DWARFS * (max(running) - min(running))
@@ -46,13 +40,23 @@ def term_table(explanation: Explanation, figures: Figures) -> tuple[Table, list[
             None if dwarfs else (total, total + base),
         ),
     )
-    columns = (
-        Column("feature", left=True, text=True),
-        *(Column(name, text=name == "value") for name in names),
-        Column("contribution", short="contrib.", chart=True),
-        Column("running", spare=True),
+    columns = (Column("feature", left=True, text=True), *(Column(name, text=name == "value") for name in names))
+    return Table((*columns, *WATERFALL_COLUMNS), lines, totals), _notes(explanation, names, center)
+
+
+def waterfall(
+    cells: Sequence[Sequence[str]], contributions: Sequence[float], figures: Figures
+) -> tuple[tuple[Line, ...], list[float]]:
+    """Lines that start with `cells` and end in `WATERFALL_COLUMNS`, and the running total from 0."""
+    running = [0.0, *accumulate(contributions)]
+    lines = tuple(
+        Line(
+            (*start, figures.text(contribution, True), figures.text(after)),
+            (before, after if abs(contribution) > figures.dust else before),
+        )
+        for start, contribution, before, after in zip(cells, contributions, running, running[1:], strict=False)
     )
-    return Table(columns, tuple(lines), totals), _notes(explanation, names, center)
+    return lines, running
 
 
 def cell_text(cell: Cell, number: str | None = None) -> str:

@@ -1,0 +1,132 @@
+"""`dotscore similar`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
+
+import typer
+
+from dotscore_cli.cli.data_file import DataFile
+from dotscore_cli.cli.exits import DONE, tell
+from dotscore_cli.cli.explain import USUAL_LIMIT
+from dotscore_cli.cli.explaining import Explaining
+from dotscore_cli.cli.progress import progress
+from dotscore_cli.cli.writing import RECORD_FORMATS, Bom, OutputPath, Writing
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.wording import counted
+
+if TYPE_CHECKING:
+    from dotscore_cli.cli.running import Output
+    from dotscore_cli.jobs.similar import Similar
+    from dotscore_cli.load.source import Source
+
+Format = Literal["table", "markdown", "csv", "tsv", "jsonl", "parquet"]
+
+
+def similar(
+    queries: Annotated[
+        str, typer.Argument(metavar="QUERIES", help=".npy, CSV, TSV, JSON Lines or Parquet; - is standard input.")
+    ],
+    keys: Annotated[str, typer.Argument(metavar="KEYS", help="The same. They need not fit in memory.")],
+    *,
+    metric: Annotated[
+        Literal["dot", "cosine", "attention"],
+        typer.Option("--metric", metavar="METRIC", help="dot, cosine, or attention: the softmax of q·k / √d."),
+    ] = "dot",
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="How many keys to give for each query.")] = 5,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show each match's products, both lengths and the angle.")
+    ] = False,
+    coordinates: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="List the N largest products, and sum the rest; 0 lists all."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N queries; 0 is every query.")] = None,
+    format_: Annotated[
+        Format | None,
+        typer.Option("--format", metavar="FORMAT", help="table (default), markdown, csv, tsv, jsonl or parquet."),
+    ] = None,
+    output: OutputPath = "-",
+    bom: Bom = False,
+    id_column: Annotated[
+        str | None, typer.Option("--id", metavar="COLUMN", help="The column that names a row, in place of its number.")
+    ] = None,
+    key_id: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that names a key, if it is not the same.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="This column or glob is no coordinate. Repeatable.")
+    ] = None,
+    by_name: Annotated[
+        bool, typer.Option("--by-name", help="Find the queries' columns by name, in any order, among the keys'.")
+    ] = False,
+    data_file: DataFile,
+) -> int:
+    """Find each query's best keys.
+
+    The search is exact, and ties go to the earlier key.
+
+    \b
+    Examples:
+      dotscore similar examples/tastes.csv examples/teas.csv --id name --top 2
+      dotscore similar questions.npy passages.npy --metric cosine -o matches.parquet
+      dotscore similar questions.parquet passages.parquet --id id --explain --limit 1
+    """
+    writing = Writing(output, bom)
+    chosen = writing.format(format_, get_args(Format))
+    tables = explain and chosen not in RECORD_FORMATS
+    if coordinates is not None and not tables:
+        raise DotscoreError("--coordinates is for the tables of --explain. Add that, with --format table or markdown.")
+    if limit is None and tables:
+        limit = USUAL_LIMIT
+    sources = [_source(data_file, path, other, by_name) for path, other in ((queries, keys), (keys, queries))]
+
+    from dotscore_cli.cli.running import Output
+    from dotscore_cli.jobs.similar import Question, Similar, Sizes
+    from dotscore_cli.jobs.vector_files import Naming, open_vector_files
+    from dotscore_cli.render.files import open_output, refuse_overlap
+
+    refuse_overlap([queries, keys], [output])
+    naming, question = Naming(id_column, key_id, tuple(ignore or ())), Question(metric, top, limit or None, explain)
+    with open_output(output) as file, open_vector_files(sources[0], sources[1], naming) as files, progress() as counter:
+        for note in files.notes:
+            tell(note)
+        job = Similar(files.queries, files.keys, question, Sizes(), counter.show if counter else None)
+        notes = _write(job, coordinates, Output(file, chosen, writing, counter))
+    if tables and job.more and limit:
+        first = counted(limit, "query", "queries")
+        notes.append(f"Showed the first {first}, and there are more: use --limit N (0 for all) or --format csv.")
+    for note in notes:
+        tell(note)
+    return DONE
+
+
+def _source(data_file: DataFile, path: str, other: str, by_name: bool) -> "Source":
+    """Where only one file's name says what it is, --input-format is about the other."""
+
+    def is_plain(name: str) -> bool:
+        return name.lower().endswith(".npy") or replace(data_file, input_format=None).source(name).has_known_ending
+
+    # A .npy file is known by its first bytes.
+    if (data_file.input_format or "").lower() == "npy" or (is_plain(path) and not is_plain(other)):
+        data_file = replace(data_file, input_format=None)
+    source = data_file.source(path)
+    return replace(source, options=replace(source.options, by_name=by_name))
+
+
+def _write(job: "Similar", coordinates: int | None, output: "Output") -> list[str]:
+    """Returns a note on what the tables leave out, if they do."""
+    from dotscore_cli.jobs.similar_records import match_explanations, match_records
+
+    if output.format in RECORD_FORMATS:
+        output.records(lambda encode: map(encode, match_records(job)))
+        return []
+    from dotscore_cli.render.match_sheets import match_sheet, matches_sheet
+
+    if not job.question.explain:
+        output.sheets(map(matches_sheet, match_records(job)))
+        return []
+    shown = Explaining(top=coordinates).shown(job.keys.width, output.format)
+    output.sheets(map(match_sheet, match_explanations(job, shown)))
+    if coordinates is not None or not shown.top:
+        return []
+    return [f"Listed the {shown.top} largest of {job.keys.width:,} products. --coordinates N lists more, and 0 all."]
