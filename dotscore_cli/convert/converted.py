@@ -12,6 +12,8 @@ from dotscore_cli.schema.wording import counted
 # Each feature's cells, as a file would spell them. None is an empty cell.
 Probes = Mapping[str, Sequence[str | None]]
 
+ONE_VS_REST = "The model is one-vs-rest, so its probabilities are no softmax. The schema has no link."
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -28,15 +30,16 @@ class Converted:
     library: str
     run: Callable[[Probes], Answers]
     notes: tuple[str, ...] = ()
+    whole: frozenset[str] = frozenset()  # the features that the original takes only as integers
 
 
-def sources_for(count: int, names: Sequence[str] | None) -> list[Source]:
+def sources_for(count: int | None, names: Sequence[str] | None) -> list[Source]:
     if names is None:
         raise DotscoreError(
-            f"the model takes {counted(count, 'column')}, but does not know their names. "
+            f"the model takes {counted(count, 'column') if count else 'columns'}, but does not know their names. "
             "Give them in order, with --features a,b,… or --data FILE."
         )
-    if len(names) != count:
+    if count is not None and len(names) != count:
         raise DotscoreError(
             f"the model takes {counted(count, 'column')}, but was given {counted(len(names), 'name')}. "
             "Give one for each, in order."
@@ -51,8 +54,9 @@ def schema_of(
     layers: tuple[Layer, ...],
     link: Link | None,
     classes: tuple[str, ...],
+    binary: bool,
 ) -> Schema:
-    """Two classes have one score, which picks the second where it is above 0. Unused columns are ignored."""
+    """A `binary` model has one score, which picks the second class where it is above 0. Unused columns are ignored."""
     features, bias = first_layer
     used = {feature.name for feature in features}
     return Schema(
@@ -61,8 +65,8 @@ def schema_of(
         features=features,
         ignore=tuple(source.name for source in sources if source.name not in used),
         bias=bias,
-        classes=() if len(classes) == 2 else classes,
+        classes=() if binary else classes,
         layers=layers,
         link=link,
-        decision=Rule("score > 0", classes[1], classes[0]) if len(classes) == 2 else None,
+        decision=Rule("score > 0", classes[1], classes[0]) if binary and len(classes) == 2 else None,
     )

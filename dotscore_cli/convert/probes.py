@@ -15,7 +15,7 @@ PINNED = 3  # the first rows, which are plain enough to show: two ordinary ones,
 SATURATED = 20  # a score beyond which a probability hardly moves
 
 
-def probes_for(schema: Schema) -> Probes:
+def probes_for(schema: Schema, whole: frozenset[str]) -> Probes:
     random = Random(0)
     # Numbers with no center are placed where they cancel a large bias, or every probability would be 0 or 1.
     free = sum(1 for feature in schema.features if feature.weight and not feature.origin)
@@ -25,6 +25,8 @@ def probes_for(schema: Schema) -> Probes:
     probes = {}
     for feature in schema.features:
         ordinary, edge = cases[feature.name]
+        if feature.name in whole and feature.weight is not None:
+            ordinary = [str(round(float(cell)) + random.randint(-1, 1)) for cell in ordinary]
         every = [*ordinary, *edge]
         cells = (every * math.ceil(rows / len(every)))[:rows]
         random.shuffle(cells)

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dotscore_cli.convert.sklearn_kinds import StepError, kind_of
+from dotscore_cli.convert.converted import ONE_VS_REST
+from dotscore_cli.convert.sklearn_kinds import kind_of
+from dotscore_cli.convert.traced import StepError
 from dotscore_cli.convert.traced_features import as_weight
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.schema.types import Activation, Layer, Link
@@ -28,7 +30,6 @@ class Head:
 
 ACTIVATIONS: dict[str, Activation] = {"identity": "identity", "logistic": "sigmoid", "relu": "relu", "tanh": "tanh"}
 OUTPUTS: dict[str, Link | None] = {"identity": None, "logistic": "sigmoid", "softmax": "softmax", "exp": "exp"}
-ONE_VS_REST = "The model is one-vs-rest, so its probabilities are no softmax. The schema has no link."
 
 
 def _linear(model: Any, scores: Callable[[Any], Any]) -> Head:

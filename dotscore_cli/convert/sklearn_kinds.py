@@ -4,15 +4,12 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from dotscore_cli.convert.traced import StepError
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import listed, quoted
 
 # A subclass may change how it is set up, trained and judged, since none of that changes a prediction.
 HARMLESS = re.compile(r"__(?!getattr).*__|_?(partial_)?fit.*|score|set_\w+_request|[gs]et_params")
-
-
-class StepError(DotscoreError):
-    """What a step does that a schema cannot. Whoever knows the step's name puts it in front."""
 
 
 def kind_of(step: Any, kinds: Collection[str]) -> str | None:

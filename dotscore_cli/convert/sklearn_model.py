@@ -38,7 +38,7 @@ def convert_estimator(estimator: Any, names: Sequence[str] | None, name: str) ->
     if len(columns) != len(head.weights):
         raise DotscoreError(f"the last step takes {len(head.weights)} columns, but is handed {len(columns)}.")
     first_layer = features_of(sources, columns, head.weights, head.bias)
-    schema = schema_of(name, sources, first_layer, head.layers, head.link, head.classes)
+    schema = schema_of(name, sources, first_layer, head.layers, head.link, head.classes, len(head.classes) == 2)
     run = partial(_run, estimator, steps, head, sources, named=trained is not None)
     return Converted(schema, "scikit-learn", run, head.notes)
 

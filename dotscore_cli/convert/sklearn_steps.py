@@ -9,9 +9,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from dotscore_cli.convert.sklearn_estimators import ESTIMATORS, Head
-from dotscore_cli.convert.sklearn_kinds import StepError, kind_of, refusal
+from dotscore_cli.convert.sklearn_kinds import kind_of, refusal
 from dotscore_cli.convert.sklearn_transformers import TRANSFORMERS
-from dotscore_cli.convert.traced import Column, scaled
+from dotscore_cli.convert.traced import Column, StepError, scaled
 from dotscore_cli.schema.errors import DotscoreError
 
 SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")

@@ -1,14 +1,24 @@
 """What each of scikit-learn's transformers does to the columns that it is given."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dotscore_cli.convert.sklearn_kinds import StepError
-from dotscore_cli.convert.traced import Cell, Column, Edges, Gap, Levels, Stepped, is_empty, key_of, scaled
+from dotscore_cli.convert.traced import (
+    Cell,
+    Column,
+    Edges,
+    Gap,
+    Levels,
+    StepError,
+    Stepped,
+    imputed,
+    is_empty,
+    key_of,
+    scaled,
+)
 from dotscore_cli.schema.wording import quoted
 
 
@@ -58,22 +68,11 @@ def _imputer(step: Any, columns: list[Column]) -> list[Column]:
     for column in columns:
         if isinstance(column, Cell) and code is None and column.fill is None:
             column.source.empty = step.missing_values
-        elif code is not None and (isinstance(column, Stepped) or column.operations):
-            raise StepError(f"replaces {code} after another step has changed the values. Put it first.")
     flagged = [columns[index] for index in step.indicator_.features_] if step.add_indicator else []
     return [
-        *(_filled(columns[index], code, fill) for index, fill in zip(kept, fills, strict=True)),
+        *(imputed(columns[index], code, fill) for index, fill in zip(kept, fills, strict=True)),
         *(Stepped(column, Gap(code), {0: 1.0}) for column in flagged if isinstance(column, Cell)),
     ]
-
-
-def _filled(column: Column, code: object, fill: Any) -> Column:
-    if isinstance(column, Stepped):
-        return column
-    if code is not None:
-        column.source.known[key_of(code)] = code
-        return replace(column, codes=(*column.codes, (code, fill)))
-    return replace(column, fill=column.least_to_reach(fill)) if column.fill is None else column
 
 
 def _one_hot(step: Any, columns: list[Column]) -> list[Column]:

@@ -7,8 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from dotscore_cli.schema.errors import DotscoreError
+
 # A NumPy function of two numbers, and the second of them.
 Operation = tuple[Callable[[Any, float], Any], float]
+
+
+class StepError(DotscoreError):
+    """What a step does that a schema cannot. Whoever knows the step's name puts it in front."""
 
 
 @dataclass(eq=False)
@@ -17,6 +23,7 @@ class Source:
 
     name: str
     empty: object = math.nan
+    takes_empty: bool = True
     known: dict[str, object] = field(default_factory=dict)  # each category, by its key in the schema
 
     @property
@@ -51,6 +58,8 @@ class Cell:
         if not self.operations:
             return value
         guess = self.center + value * self.scale
+        if self.scale < 0:
+            return guess
         reach = 1e-6 * (abs(guess) + abs(self.center) + abs(self.scale))
         low, high = guess - reach, guess + reach
         while low < (middle := low / 2 + high / 2) < high:
@@ -107,6 +116,18 @@ def scaled(column: Column, center: float, scale: float, operations: tuple[Operat
     if isinstance(column, Stepped):
         return column.mapped(lambda value: _apply(steps, value))
     return column.scaled(float(center), float(scale), steps)
+
+
+def imputed(column: Column, code: object, fill: Any) -> Column:
+    """With `fill` in place of `code` or, if there is none, of an empty cell."""
+    if code is None:
+        if isinstance(column, Stepped) or column.fill is not None:
+            return column
+        return replace(column, fill=column.least_to_reach(fill))
+    if isinstance(column, Stepped) or column.operations:
+        raise StepError(f"replaces {code} after another step has changed the values. Put it first.")
+    column.source.known[key_of(code)] = code
+    return replace(column, codes=(*column.codes, (code, fill)))
 
 
 def is_empty(value: object) -> bool:

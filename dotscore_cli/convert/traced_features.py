@@ -121,7 +121,7 @@ def _categories(cell: Cell, levels: Levels, table: Floats) -> Draft:
         fill = key_of(cell.fill)
     elif empties:
         missing = empties[0]
-    elif "" not in weights:
+    elif "" not in weights and cell.source.takes_empty:
         missing = unknown  # to an encoder that met no empty cell, it is one more unknown category
     categories = {key_of(category): as_weight(weight) for category, weight in weights.items()}
     if len(categories) < len(weights):

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dotscore_cli.jobs.proof import proven
+from dotscore_cli.jobs.import_types import Imported, ImportRequest
+from dotscore_cli.jobs.input_names import input_names
+from dotscore_cli.jobs.proof import imported, proven
 from dotscore_cli.schema.extras import require_extra
 from dotscore_cli.schema.types import Schema
 
@@ -14,3 +16,14 @@ def schema_of_estimator(estimator: Any, names: Sequence[str] | None = None, name
     from dotscore_cli.convert.sklearn_model import convert_estimator
 
     return proven(convert_estimator(estimator, names, name))
+
+
+def import_sklearn(request: ImportRequest) -> Imported:
+    require_extra("sklearn", "reading a scikit-learn model")
+    from dotscore_cli.convert.sklearn_model import convert_estimator, inputs_of
+    from dotscore_cli.load.sklearn_file import load_estimator
+
+    estimator, warnings = load_estimator(request.path, request.trust)
+    count, trained = inputs_of(estimator)
+    names, doubts = input_names(request, count) if trained is None else (request.features, ())
+    return imported(convert_estimator(estimator, names, request.name), (*warnings, *doubts))

@@ -11,6 +11,7 @@ from dotscore_cli.convert.probes import PINNED, probes_for
 from dotscore_cli.core.arrays import Floats, Mask
 from dotscore_cli.core.model import Model, Scored
 from dotscore_cli.jobs.examples import agrees
+from dotscore_cli.jobs.import_types import Imported
 from dotscore_cli.jobs.typed_rows import assess_typed
 from dotscore_cli.schema.errors import DotscoreError, SchemaError
 from dotscore_cli.schema.types import MAX_FEATURES, Example, Schema
@@ -21,11 +22,16 @@ from dotscore_cli.schema.wording import apart, listed, quoted
 PRECISIONS = {8: (100, 9), 4: (1e8, 5)}
 
 
+def imported(converted: Converted, warnings: tuple[str, ...]) -> Imported:
+    note = f"The examples are made-up rows, with the scores that {converted.library} gives them."
+    return Imported(proven(converted), True, (note, *converted.notes), (*warnings, *converted.notes))
+
+
 def proven(converted: Converted) -> Schema:
     """The schema, with a few of the rows pinned as examples at the original's scores."""
     schema = converted.schema
     _check(schema)
-    model, probes = Model(schema), probes_for(schema)
+    model, probes = Model(schema), probes_for(schema, converted.whole)
     rows = [dict(zip(probes, cells, strict=True)) for cells in zip(*probes.values(), strict=True)]
     assessed = assess_typed(model, rows)
     if (unread := next((f for f in assessed.faults if f.rule != "score-overflow"), None)) is not None:
