@@ -22,17 +22,18 @@ class Ranking:
         """Takes pairs in the order of query and then key. The keys come after all that were added before."""
         if not len(queries):
             return
-        touched, starts, counts = np.unique(queries, return_index=True, return_counts=True)
-        held, most = self.scores.shape[1], int(counts.max())
-        room = ((0, 0), (0, most))
-        all_scores = np.pad(self.scores[touched], room, constant_values=-np.inf)
-        all_keys = np.pad(self.keys[touched], room)
-        places = np.repeat(np.arange(len(touched)), counts), held + np.arange(len(queries)) - np.repeat(starts, counts)
-        all_scores[places], all_keys[places] = scores, keys
+        counts = np.bincount(queries)
+        touched = np.flatnonzero(counts)
+        counts = counts[touched]
+        rows = np.repeat(np.arange(len(touched)), counts)
+        places = rows, np.arange(len(queries)) - (np.cumsum(counts) - counts)[rows]
+        new_scores = np.full((len(touched), counts.max()), -np.inf)
+        new_keys = np.zeros(new_scores.shape, np.int64)
+        new_scores[places], new_keys[places] = scores, keys
 
-        if (wider := min(self._top, held + most) - held) > 0:
-            self.scores = np.pad(self.scores, ((0, 0), (0, wider)), constant_values=-np.inf)
-            self.keys = np.pad(self.keys, ((0, 0), (0, wider)))
-        best = np.argsort(-all_scores, axis=1, kind="stable")[:, : self._top]
-        self.scores[touched] = np.take_along_axis(all_scores, best, axis=1)
-        self.keys[touched] = np.take_along_axis(all_keys, best, axis=1)
+        all_scores, all_keys = np.hstack([self.scores[touched], new_scores]), np.hstack([self.keys[touched], new_keys])
+        best = np.arange(len(touched))[:, None], np.argsort(-all_scores, axis=1, kind="stable")[:, : self._top]
+        if len(touched) == len(self.scores):  # as it always is until the ranking is full
+            self.scores, self.keys = all_scores[best], all_keys[best]
+        else:
+            self.scores[touched], self.keys[touched] = all_scores[best], all_keys[best]

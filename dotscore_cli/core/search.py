@@ -49,16 +49,14 @@ class Search:
         """Runs on any thread. `floor` is the ranking's, from any time before this block is added."""
         keys, root = keys.astype(self._precision, copy=False), math.sqrt(keys.shape[1])
         estimate = self._metric.estimate(keys)
-        doubtful = self._doubtful(estimate, floor)
-        if self._attends:
-            doubtful[estimate.error * estimate.scale > SOFTMAX_ERROR * root] = True
-        queries, places = np.divmod(np.flatnonzero(doubtful), len(keys))
-        scores = self._exact(keys, doubtful, queries, places)
+        live, doubtful = self._doubtful(estimate, floor, root)
+        rows, places = np.divmod(np.flatnonzero(doubtful), len(keys))
+        queries, scores = live[rows], self._exact(keys, live, doubtful, rows, places)
         if len(overflowed := np.flatnonzero(~np.isfinite(scores))):
             raise ScoreOverflowError(int(queries[overflowed[0]]), int(places[overflowed[0]]))
         softmax = None
         if self._attends:
-            products = estimate.scores * estimate.scale[:, None]
+            products = np.multiply(estimate.scores, estimate.scale[:, None], out=estimate.scores)
             products[queries, places] = scores
             softmax = SoftmaxTotal.of(products, root)
         better = scores > floor[queries]
@@ -76,28 +74,36 @@ class Search:
         """Attention ranks by `q·k`, which still tells keys apart where their weights have all rounded to 0."""
         return self._softmax.weights(self.ranking.scores) if self._softmax else self.ranking.scores
 
-    def _doubtful(self, estimate: Estimate, floor: Floats) -> Mask:
-        """The pairs that may beat the floor, and may be among the best of their own block."""
-        scores, error = estimate.scores, estimate.error
-        least = np.fmax(floor / estimate.scale - error, -np.inf)  # infinity less infinity rules nothing out
-        doubtful: Mask = scores >= least.astype(scores.dtype)[:, None]
+    def _doubtful(self, estimate: Estimate, floor: Floats, root: float) -> tuple[Ints, Mask]:
+        """The queries that have keys to score exactly, and a row for each that says which.
+
+        Those are the keys that may beat the floor, and may be among the best of their own block.
+        """
+        error, kind = estimate.error, estimate.scores.dtype
+        least = np.fmax(floor / estimate.scale - error, -np.inf).astype(kind)  # ∞ less ∞ rules nothing out
+        coarse = self._attends & (error * estimate.scale > SOFTMAX_ERROR * root)
+        live = np.flatnonzero((estimate.scores.max(axis=1) >= least) | coarse)
+        scores = estimate.scores[live]
+        doubtful: Mask = scores >= least[live, None]
         if len(many := np.flatnonzero(_counts(doubtful) > 2 * self._top)):
             rows = scores[many]
             last = np.partition(rows, -self._top, axis=1)[:, -self._top]
-            doubtful[many] &= rows >= (last - 2 * error[many]).astype(scores.dtype)[:, None]
-        return doubtful
+            doubtful[many] &= rows >= (last - 2 * error[live[many]]).astype(kind)[:, None]
+        doubtful[coarse[live]] = True
+        return live, doubtful
 
-    def _exact(self, keys: Coordinates, doubtful: Mask, queries: Ints, places: Ints) -> Floats:
+    def _exact(self, keys: Coordinates, live: Ints, doubtful: Mask, rows: Ints, places: Ints) -> Floats:
+        """The score at each of the `rows` and `places` where `doubtful` is true."""
         metric, step = self._metric, max(1, NUMBERS_AT_ONCE // keys.shape[1])
-        scores = np.empty(len(queries))
-        crowded = np.bincount(queries, minlength=len(doubtful)) * CROWDED > len(keys)
+        scores = np.empty(len(rows))
+        crowded = np.bincount(rows, minlength=len(live)) * CROWDED > len(keys)
         if crowded.any():
-            rows = metric.queries[crowded, None]
-            parts = [metric.exact(rows, metric.prepared(keys[at : at + step])) for at in range(0, len(keys), step)]
-            scores[crowded[queries]] = np.hstack(parts)[doubtful[crowded]]
-        others = np.flatnonzero(~crowded[queries])
+            queries = metric.queries[live[crowded], None]
+            parts = [metric.exact(queries, metric.prepared(keys[at : at + step])) for at in range(0, len(keys), step)]
+            scores[crowded[rows]] = np.hstack(parts)[doubtful[crowded]]
+        others = np.flatnonzero(~crowded[rows])
         for pairs in (others[at : at + step] for at in range(0, len(others), step)):
-            scores[pairs] = metric.exact(metric.queries[queries[pairs]], metric.prepared(keys[places[pairs]]))
+            scores[pairs] = metric.exact(metric.queries[live[rows[pairs]]], metric.prepared(keys[places[pairs]]))
         return scores
 
 

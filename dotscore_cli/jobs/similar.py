@@ -23,7 +23,7 @@ class Sizes:
 
     group: int = 4_000_000  # numbers held for the queries that share one reading of the keys
     tile: int = 1024  # queries that one thread compares with a block at once
-    block: int = 1 << 20  # numbers in a block of keys, and in its scores against a tile
+    block: int = 1 << 21  # numbers in a block of keys, and in its scores against a tile
 
 
 @dataclass(frozen=True)
