@@ -28,6 +28,12 @@ class DataFile:
     def source(self, path: str) -> "Source":
         return Reading(**vars(self)).source(path)
 
+    @property
+    def flags(self) -> list[str]:
+        """As they would be typed again."""
+        given = {f"--{name.replace('_', '-')}": value for name, value in vars(self).items() if value}
+        return [word for flag, value in given.items() for word in ([flag] if value is True else [flag, value])]
+
     def table(self, path: str, alone: bool) -> "Source":
         """A table of weights or points. Beside a data file, it shares only the encoding."""
         if alone:

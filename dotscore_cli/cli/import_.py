@@ -66,7 +66,9 @@ def import_(
     saving.save(imported.schema, imported.notes)
     for warning in imported.warnings:
         tell(f"warning: {warning}")
-    saving.suggest("explain", data)
+    if scale and scale.odds < 1:
+        tell("warning: --odds is good to bad. If yours is bad to good, as scorecardpy's odds0 is, give its inverse.")
+    saving.suggest("explain", data, flags=data_file.flags if data else ())
     return DONE
 
 

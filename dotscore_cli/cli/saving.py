@@ -61,7 +61,7 @@ class Saving:
         with open_output(self.output) as file:
             file.write(content)
 
-    def suggest(self, command: str, data: str | None, lead: str = "Next") -> None:
+    def suggest(self, command: str, data: str | None, lead: str = "Next", flags: Sequence[str] = ()) -> None:
         """Says what to run on the new schema."""
         from shlex import join
 
@@ -70,4 +70,4 @@ class Saving:
             f"./{path}" if path.startswith("-") else path
             for path in (schema, "DATA" if data in (None, "-") else str(data))
         ]
-        tell(f"{lead}: dotscore {command} {join(paths)}")
+        tell(f"{lead}: dotscore {command} {join([*paths, *flags])}")

@@ -39,6 +39,8 @@ def with_other_columns(schema: Schema, data: Survey | None, id_column: str | Non
         if id_column is None:
             id_column = next((column.name for column in others if column.kind == "id" and column.name), None)
         entries += [column.name for column in others]
+        if others and not data.named:  # nothing else would say where the features stand
+            schema = structs.replace(schema, columns=tuple(data.names))
     return structs.replace(
         schema, id=id_column, ignore=tuple(name for name in dict.fromkeys(entries) if name != id_column)
     )

@@ -36,7 +36,7 @@ def survey(source: Source) -> Survey:
     columns = [column_of(name, tally, rows) for name, tally in zip(header.names, tallies, strict=True)]
     while columns and not columns[-1].name and columns[-1].kind == "empty":
         columns.pop()
-    return Survey(header, tuple(columns), rows)
+    return Survey(header, tuple(columns), rows, named=not source.options.no_header)
 
 
 def _is_level(batch: Batch, rows: Ints) -> bool:

@@ -77,7 +77,8 @@ def _is_row(record: Candidate, below: Sequence[Candidate]) -> bool:
     numbers = [cell.strip() for cell in record.cells if _is_number(cell)]
     if not numbers or _names_numbers(record, below):
         return False
-    if [cell.strip() for cell in record.cells] == ["", "0"]:  # how pandas saves a Series
+    first, *others = (cell.strip() for cell in record.cells)
+    if first in ("", "index") and others == [str(count) for count in range(len(others))]:  # pandas, with its index
         return False
     # pandas numbers the columns that have no names, and years name columns too.
     if len(numbers) < 3 or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):

@@ -26,6 +26,7 @@ class Survey:
     header: Header
     columns: tuple[Column, ...]  # one for each of the header's names, but for those that a trailing separator makes
     rows: int
+    named: bool = True  # false where the file has no header
 
     @property
     def names(self) -> list[str]:

@@ -1,0 +1,42 @@
+"""`dotscore init`."""
+
+from typing import Annotated
+
+import typer
+
+from dotscore_cli.cli.data_file import DataFile
+from dotscore_cli.cli.exits import DONE, tell
+from dotscore_cli.cli.reading import DataPath
+from dotscore_cli.cli.saving import Saving
+
+
+def init(
+    data: DataPath,
+    *,
+    weights: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A sheet of name and weight. Columns not in it are ignored.")
+    ] = None,
+    saving: Saving,
+    data_file: DataFile,
+) -> int:
+    """Start a schema from a file's header and values.
+
+    Numbers and categories become features, in the file's order. Their weights are null
+    until you fill them in, or give them with --weights. Dates and free text are ignored.
+
+    \b
+    Examples:
+      dotscore init leads.csv -o leads.yaml
+      dotscore init leads.csv --weights weights.csv -o leads.yaml
+    """
+    saving.check(data, weights)
+
+    from dotscore_cli.jobs.init import draft_schema
+
+    sheet = None if weights is None else data_file.table(weights, alone=False)
+    draft = draft_schema(data_file.source(data), sheet, saving.id_column, saving.ignored)
+    saving.save(draft.schema, draft.notes, unfinished=weights is None)
+    for warning in draft.warnings:
+        tell(f"warning: {warning}")
+    saving.suggest("explain", data, "Next" if weights else "Next, fill in the weights and run", data_file.flags)
+    return DONE

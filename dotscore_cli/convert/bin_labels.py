@@ -1,0 +1,64 @@
+"""Reads the labels that scorecard libraries print for their bins."""
+
+import ast
+import re
+import warnings
+
+from dotscore_cli.convert.spans import Span
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.notation import MINUS, PLAIN, settled_by
+from dotscore_cli.schema.wording import quoted
+
+JOINT = "%,%"  # between the parts of a scorecardpy bin
+INTERVAL = re.compile(r"([\[(])(?:([^,;]+),([^,;]+)|([^;]+);([^;]+))([\])])")
+# optbinning prints a group as the array that holds it: NumPy's, a list, or one of pandas' with its trimmings.
+ARRAY = re.compile(
+    r"(?:<\w+>\s*)?\[(?P<items>.*?)\](?P<pandas>\s+(?:Length: (?P<length>\d{1,9})|Categories \().*)?", re.DOTALL
+)
+ITEM = re.compile(
+    r"""\s*(?:np\.\w+\()?(?:(?P<text>(['"]).*?\2)\)?(?=\s*$|,\s*['"]|\s+['"]|,?\s+(?:np\.|nan|\.\.\.|[-\d]))"""
+    r"""|(?P<bare>[^\s,'"()]+)\)?),?""",
+    re.DOTALL,
+)
+LONGEST_LABEL = 100_000
+
+
+def interval(label: str) -> Span | None:
+    if not (match := INTERVAL.fullmatch(label)):
+        return None
+    low, high = _edge(match[2] or match[4]), _edge(match[3] or match[5])
+    return None if low is None or high is None else Span.between(low, high, match[1] == "[", match[6] == "]")
+
+
+def group(label: str) -> list[str] | None:
+    """The categories of a label that is a printed array."""
+    if len(label) > LONGEST_LABEL:
+        raise DotscoreError(f"the bin {quoted(label)} is over {LONGEST_LABEL:,} characters, which is the limit.")
+    if not (array := ARRAY.fullmatch(label)):
+        return None
+    items, position, text = [], 0, array["items"].strip()
+    while (item := ITEM.match(text, position)) and item["bare"] != "...":
+        items.append(item["bare"] or _unquoted(item["text"], escaped=not array["pandas"]))
+        position = item.end()
+    if position < len(text) or not items or int(array["length"] or len(items)) != len(items):
+        advice = f"List all its categories, with {JOINT} between them."
+        raise DotscoreError(f"the bin {quoted(label)} is cut short or cannot be read. {advice}")
+    return items
+
+
+def _edge(text: str) -> float | None:
+    text = text.strip().replace(MINUS, "-")
+    if infinite := re.fullmatch(r"([-+]?)(inf|infinity|∞)", text, re.IGNORECASE):
+        return float(f"{infinite[1]}inf")
+    digits = (settled_by(text) or PLAIN).digits(text)
+    return None if digits is None else float(digits)
+
+
+def _unquoted(text: str, escaped: bool) -> str:
+    if not escaped or "\\" not in text:
+        return text[1:-1]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of an unknown escape, which stays as it is
+            return str(ast.literal_eval(text))
+    except (SyntaxError, ValueError) as error:
+        raise DotscoreError(f"the category {quoted(text)} cannot be read. Write it with no quotes.") from error

@@ -1,0 +1,149 @@
+"""Parses a PMML file, and refuses whatever it holds that is not known to be expressed or harmless."""
+
+import math
+from typing import IO
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.notation import PLAIN
+from dotscore_cli.schema.wording import quoted
+
+MAX_SIZE = 64 << 20
+MAX_DEPTH = 50
+# These describe a model, or matter only to a predictor that names them, which is refused there.
+PASSED_OVER = {
+    *("Extension", "Header", "MiningBuildTask", "ModelStats", "ModelExplanation", "ModelVerification", "Taxonomy"),
+    *("PCovMatrix", "TargetValue", "Categories", "Decisions", "TransformationDictionary", "LocalTransformations"),
+}
+MODEL = "modelName functionName algorithmName isScorable x-mathContext"
+PARTS = "MiningSchema Output Targets"
+PREDICATES = "SimplePredicate CompoundPredicate SimpleSetPredicate True False"
+# Each element's known attributes, and its known children.
+KNOWN = {
+    "DataDictionary": ("numberOfFields", "DataField"),
+    "DataField": ("name displayName optype dataType taxonomy isCyclic", "Interval Value"),
+    "Interval": ("closure leftMargin rightMargin", ""),
+    "Value": ("value displayValue property", ""),
+    "MiningSchema": ("", "MiningField"),
+    "MiningField": (
+        "name usageType optype importance outliers lowValue highValue missingValueReplacement missingValueTreatment "
+        "invalidValueTreatment invalidValueReplacement",
+        "",
+    ),
+    "Output": ("", "OutputField"),
+    "Targets": ("", "Target"),
+    "Target": ("field optype rescaleConstant rescaleFactor", ""),
+    "RegressionModel": (f"{MODEL} modelType targetFieldName normalizationMethod", f"{PARTS} RegressionTable"),
+    "RegressionTable": ("intercept targetCategory", "NumericPredictor CategoricalPredictor PredictorTerm"),
+    "NumericPredictor": ("name exponent coefficient mean", ""),
+    "CategoricalPredictor": ("name value coefficient", ""),
+    "GeneralRegressionModel": (
+        f"{MODEL} modelType targetVariableName targetReferenceCategory linkFunction linkParameter distribution "
+        "distParameter offsetVariable offsetValue trialsValue modelDF",
+        f"{PARTS} ParameterList FactorList CovariateList PPMatrix ParamMatrix",
+    ),
+    "ParameterList": ("", "Parameter"),
+    "Parameter": ("name label referencePoint", ""),
+    "FactorList": ("", "Predictor"),
+    "CovariateList": ("", "Predictor"),
+    "Predictor": ("name", ""),
+    "PPMatrix": ("", "PPCell"),
+    "PPCell": ("value predictorName parameterName", ""),
+    "ParamMatrix": ("", "PCell"),
+    "PCell": ("targetCategory parameterName beta df", ""),
+    "Scorecard": (
+        f"{MODEL} initialScore useReasonCodes reasonCodeAlgorithm baselineScore baselineMethod",
+        f"{PARTS} Characteristics",
+    ),
+    "Characteristics": ("", "Characteristic"),
+    "Characteristic": ("name reasonCode baselineScore", "Attribute"),
+    "Attribute": ("reasonCode partialScore", PREDICATES),
+    "CompoundPredicate": ("booleanOperator", PREDICATES),
+    "SimplePredicate": ("field operator value", ""),
+    "SimpleSetPredicate": ("field booleanOperator", "Array"),
+}
+ONCE = {*PARTS.split(), "Characteristics", "PPMatrix", "ParamMatrix", "ParameterList", "FactorList", "CovariateList"}
+
+
+def parse_pmml(file: IO[bytes]) -> Element:
+    """The root, with the namespace taken off every tag."""
+    content = b""
+    while len(content) <= MAX_SIZE and (more := file.read(MAX_SIZE)):
+        content += more
+    if len(content) > MAX_SIZE:
+        raise DotscoreError(f"the file is over {MAX_SIZE >> 20} MiB, the limit for PMML.")
+    try:
+        root: Element = ElementTree.fromstring(content)
+    except DefusedXmlException as error:
+        raise DotscoreError("the file declares XML entities, which are not read. Remove its DOCTYPE.") from error
+    except (ParseError, ValueError, LookupError) as error:  # the last two for an encoding that expat lacks
+        raise DotscoreError(f"this is not valid XML: {error}. Export it again.") from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    if root.tag != "PMML":
+        raise DotscoreError(f"this is not PMML: its root element is {quoted(root.tag)}.")
+    return root
+
+
+def require_known(element: Element, depth: int = 0) -> None:
+    if depth > MAX_DEPTH:
+        raise DotscoreError(f"the XML is nested more than {MAX_DEPTH} deep, which is the limit.")
+    if element.tag not in KNOWN:
+        return
+    attributes, children = (names.split() for names in KNOWN[element.tag])
+    for child in parts(element):
+        if child.tag not in children:
+            raise inexpressible(f"{child.tag} in {called(element)}")
+        if child.tag in ONCE and element.find(child.tag) is not child:
+            raise DotscoreError(f"{called(element)} has more than one {child.tag}. Export it again.")
+        require_known(child, depth + 1)
+    for name in element.attrib:
+        if name not in attributes and not name.startswith("{"):
+            raise bad_attribute(element, name)
+
+
+def parts(element: Element) -> list[Element]:
+    return [child for child in element if child.tag not in PASSED_OVER]
+
+
+def called(element: Element) -> str:
+    name = element.get("name") or element.get("field")
+    return f"{element.tag} {quoted(name)}" if name else element.tag
+
+
+def inexpressible(what: str) -> DotscoreError:
+    return DotscoreError(f"a schema cannot express {what}.")
+
+
+def bad_attribute(element: Element, name: str) -> DotscoreError:
+    return inexpressible(f"{name}={quoted(element.get(name, ''))} on {called(element)}")
+
+
+def text(element: Element, name: str) -> str:
+    if (value := element.get(name)) is None:
+        raise DotscoreError(f"{called(element)} has no {name}, which PMML requires. Export it again.")
+    return value
+
+
+def choice(element: Element, name: str, *allowed: str, default: str | None = None) -> str:
+    value = text(element, name) if default is None else element.get(name, default)
+    if value not in allowed:
+        raise bad_attribute(element, name)
+    return value
+
+
+def number(element: Element, name: str, default: float | None = None) -> float:
+    """An attribute with a `default` may be absent. Only a default may be infinite."""
+    if default is not None and name not in element.attrib:
+        return default
+    value = text(element, name)
+    if (found := finite(value)) is None:
+        raise DotscoreError(f"{name} on {called(element)} is {quoted(value)}, which is no finite number.")
+    return found
+
+
+def finite(value: str) -> float | None:
+    digits = PLAIN.digits(value)
+    return float(digits) if digits and math.isfinite(float(digits)) else None
