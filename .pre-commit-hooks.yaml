@@ -1,11 +1,11 @@
 # A change to a schema can break a file that did not change, so both hooks check everything, whatever was staged.
 - id: dotscore-check
   name: dotscore check
-  description: Holds each schema to its data files and its pinned examples.
+  description: Holds each schema to its data files, its profile and its pinned examples.
   entry: dotscore check
   language: python
   pass_filenames: false
-  files: (?i)\.(ya?ml|csv|tsv|tab|txt|jsonl|ndjson|parquet|pq)(\.gz|\.zst)?$
+  files: (?i)\.(ya?ml|profile\.json|csv|tsv|tab|txt|jsonl|ndjson|parquet|pq)(\.gz|\.zst)?$
 - id: dotscore-check-headers
   name: dotscore check --header-only
   description: Holds each schema to its data files' headers, however large the files are.

@@ -11,7 +11,9 @@ from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.rejects import Rejects
 from dotscore_cli.jobs.run import Request, open_run
 from dotscore_cli.jobs.score import score_records
+from dotscore_cli.load.schema_file import parse_schema
 from dotscore_cli.load.source import ReadOptions, Source
+from dotscore_cli.render.schema_yaml import schema_text
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.validate import validate
 
@@ -39,3 +41,7 @@ def records(schema, source, job=score_records, rejected=None, **request):
     rejects = None if rejected is None else Rejects(lambda flat: rejected.extend(as_dicts(flat)))
     with open_run(Model(schema), source, Request(**request), rejects) as run:
         return [record for batch in job(run, as_dicts) for record in batch]
+
+
+def loaded(schema):
+    return parse_schema("schema.yaml", schema_text(schema).encode())

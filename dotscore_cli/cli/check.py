@@ -1,15 +1,15 @@
 """`dotscore check`."""
 
-from typing import Annotated, Literal, get_args
+from dataclasses import asdict
+from typing import Annotated, get_args
 
 import typer
 
-from dotscore_cli.cli.gating import Gating
+from dotscore_cli.cli.gating import GateFormat, Gating, ReportFormat
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.reading import Reading
 from dotscore_cli.cli.writing import format_of
-
-Format = Literal["text", "json", "github", "sarif", "junit"]
+from dotscore_cli.schema.errors import DotscoreError
 
 
 def check(
@@ -20,15 +20,17 @@ def check(
     header_only: Annotated[
         bool, typer.Option("--header-only", help="Check the headers, and no row or example.")
     ] = False,
-    format_: Annotated[
-        Format | None, typer.Option("--format", metavar="FORMAT", help="text (default), json, github, sarif or junit.")
+    profile: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Hold the values to this profile, not the one beside the schema.")
     ] = None,
+    format_: GateFormat = None,
     gating: Gating,
     reading: Reading,
 ) -> int:
-    """Check schemas, and their files' headers and rows.
+    """Check schemas, and their files' headers, rows and values.
 
     With no schema named, those in schemas/ are checked. With no data named, each is held to its data key.
+    Values are checked where a schema has a profile.
 
     \b
     Examples:
@@ -38,15 +40,26 @@ def check(
     """
     from dotscore_cli.jobs import check as job
     from dotscore_cli.jobs.check_targets import targets
+    from dotscore_cli.load.profile_file import find_profile
     from dotscore_cli.render.files import refuse_overlap
     from dotscore_cli.render.findings import report_text
 
-    chosen = format_ or format_of(gating.output, get_args(Format), refuse_unknown=False)
+    chosen = format_ or format_of(gating.output, get_args(ReportFormat), refuse_unknown=False)
     found = targets(paths or ())
-    refuse_overlap([path for target in found for path in (target.loaded.path, *target.files)], [gating.output])
+    if profile is not None and header_only:
+        raise DotscoreError("--profile is for values, and --header-only reads none. Keep one.")
     tasks = [
-        job.Task(reading.adjusted(t.loaded), [reading.source(path) for path in t.files], t.unchecked) for t in found
+        job.Task(
+            reading.adjusted(target.loaded),
+            [reading.source(path) for path in target.files],
+            target.unchecked,
+            None if header_only else find_profile(target.loaded.schema, target.loaded.path, profile),
+        )
+        for target in found
     ]
+    inputs = [path for target in found for path in (target.loaded.path, *target.files)]
+    refuse_overlap([*inputs, *(task.profile.path for task in tasks if task.profile)], [gating.output])
     with progress() as counter:
         report = job.check(tasks, header_only, counter.show if counter else None)
-    return gating.conclude(report, chosen, report_text, {"files": len(report.files), "rows": report.rows or 0})
+    figures = {"files": len(report.files), "rows": report.rows or 0, "psi": list(map(asdict, report.stabilities))}
+    return gating.conclude(report, chosen, report_text, figures)

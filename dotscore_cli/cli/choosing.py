@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from dotscore_cli.cli.reading import Reading
+from dotscore_cli.cli.writing import Keep
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import quoted
 
@@ -30,9 +31,7 @@ class Choosing:
         typer.Option(help="Rank the rows by score, or by nearness to the threshold."),
     ] = None
     limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N rows; 0 is every row.")] = None
-    keep: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column or glob to the output. Repeatable.")
-    ] = None
+    keep: Keep = None
     reasons: Annotated[
         int | None, typer.Option(min=1, max=MOST_REASONS, metavar="N", help="Add each row's first N reason codes.")
     ] = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,14 +14,19 @@ from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import RULES, Report
 from dotscore_cli.schema.wording import quoted, suggestion
 
+ReportFormat = Literal["text", "json", "github", "sarif", "junit"]
+GateFormat = Annotated[
+    ReportFormat | None,
+    typer.Option("--format", metavar="FORMAT", help="text (default), json, github, sarif or junit."),
+]
+Allowed = Annotated[list[str] | None, typer.Option(metavar="RULE", help="Make this rule a warning. Repeatable.")]
+
 
 @dataclass(frozen=True)
 class Gating:
     output: OutputPath = "-"
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too, apart from those of --allow.")] = False
-    allow: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Make this rule a warning. Repeatable.")] = (
-        None
-    )
+    allow: Allowed = None
 
     def __post_init__(self) -> None:
         for rule in self.allow or ():

@@ -34,18 +34,23 @@ OutputPath = Annotated[
     ),
 ]
 Bom = Annotated[bool, typer.Option("--bom", help="Start a CSV with the mark that makes Excel open it as UTF-8.")]
+Keep = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column or glob to the output. Repeatable.")
+]
+RejectsPath = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Write bad rows here, with line and reason, and go on.")
+]
+MaxRejects = Annotated[
+    str | None, typer.Option(metavar="PERCENT", help="Fail if more than this share of rows is rejected.")
+]
 
 
 @dataclass(frozen=True)
 class Writing:
     output: OutputPath = "-"
     bom: Bom = False
-    rejects: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write bad rows here, with line and reason, and go on.")
-    ] = None
-    max_rejects: Annotated[
-        str | None, typer.Option(metavar="PERCENT", help="Fail if more than this share of rows is rejected.")
-    ] = None
+    rejects: RejectsPath = None
+    max_rejects: MaxRejects = None
 
     def format(self, asked: str | None, choices: Sequence[str]) -> str:
         """The first of `choices` is the default."""

@@ -57,7 +57,7 @@ class Encoder:
         self._rows = slice(None) if self.weighted == self.numeric else [self.numeric_row[i] for i in self.weighted]
         self._center = _column([feature.origin for feature in weighted])
         self._scale = _column([feature.scale for feature in weighted])
-        self._standardised = any((feature.origin, feature.scale) != (0, 1) for feature in weighted)
+        self.standardised = any((feature.origin, feature.scale) != (0, 1) for feature in weighted)
         # An empty cell with no fill stands at the center, where it adds nothing beyond its `missing` weight.
         self._fill = _column([f.origin if f.fill is None else number_of(f.fill) for f in weighted])
         self._fills = any(feature.allows_empty for feature in weighted)
@@ -73,7 +73,7 @@ class Encoder:
         if self._fills:
             x = np.where(np.isnan(x), self._fill, x)
         special = self._special(x, self.weighted_column)
-        if self._standardised:
+        if self.standardised:
             x = x - self._center
             x /= self._scale
         if special is not None:

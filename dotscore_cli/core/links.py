@@ -17,6 +17,11 @@ def sigmoid(score: Floats) -> Floats:
     return probability
 
 
+def logit(probability: Floats) -> Floats:
+    log_odds: Floats = np.log(probability) - np.log1p(-probability)
+    return log_odds
+
+
 def softmax(scores: Floats) -> Floats:
     shifted = np.exp(scores - scores.max(axis=1, keepdims=True))
     probabilities: Floats = shifted / shifted.sum(axis=1, keepdims=True)
@@ -44,13 +49,14 @@ class Link:
     name: str
     column: str
     apply: Callable[[Floats], Floats]
+    undo: Callable[[Floats], Floats]  # for softmax, up to a constant in each row
     log_odds: LogOdds | None = None
 
 
 LINKS = {
-    "sigmoid": Link("sigmoid", "probability", sigmoid, LogOdds()),
-    "softmax": Link("softmax", "probability", softmax),
-    "exp": Link("exp", "prediction", np.exp),
+    "sigmoid": Link("sigmoid", "probability", sigmoid, logit, LogOdds()),
+    "softmax": Link("softmax", "probability", softmax, np.log),
+    "exp": Link("exp", "prediction", np.exp, np.log),
 }
 
 
@@ -59,8 +65,12 @@ def link_of(link: types.Link) -> Link:
         return LINKS[link]
     # The bad outcome's probability, 1 / (1 + odds × 2^((score − points) / pdo)), is a sigmoid too.
     line = LogOdds(slope=-math.log(2) / link.pdo, origin=link.points, at_origin=-math.log(link.odds))
-    return Link("of the bad outcome", "probability", partial(_along, line), line)
+    return Link("of the bad outcome", "probability", partial(_along, line), partial(_back, line), line)
 
 
 def _along(line: LogOdds, score: Floats) -> Floats:
     return sigmoid(line.at_origin + line.slope * (score - line.origin))
+
+
+def _back(line: LogOdds, probability: Floats) -> Floats:
+    return line.origin + (logit(probability) - line.at_origin) / line.slope

@@ -43,9 +43,10 @@ class Model:
         self.weights = as_matrix(weights, schema.width).T.copy()
         self.bias = as_matrix([schema.bias], schema.width)[0]
         # A cell near a large center has lost digits that its small term no longer shows.
-        centers = np.array([[abs(f.origin / f.scale) for f in schema.features if f.weight is not None]])
+        self.centers = np.array([[f.origin / f.scale for f in schema.features if f.weight is not None]])
         with np.errstate(all="ignore"):
-            self._fixed_size = np.abs(self.bias) + dot(centers * (LAST_DIGITS / ROUNDING), np.abs(self.weights))
+            lost = np.abs(self.centers) * (LAST_DIGITS / ROUNDING)
+            self._fixed_size = np.abs(self.bias) + dot(lost, np.abs(self.weights))
         self.layers = [Layer.of(layer) for layer in schema.layers]
         self.link = None if schema.link is None else link_of(schema.link)
         self.decider: FirstBand | HighestClass | None = None
@@ -83,7 +84,7 @@ class Model:
         encoded = self.encoder.encode(values)
         outputs = self.outputs(self.dot_product(encoded))
         scores = outputs[-1]
-        size = self._size_of_terms(encoded, outputs)
+        size = self.carried(self.size_of_terms(encoded, np.abs(encoded.x)) + self._fixed_size, outputs)
         slack = ROUNDING * size
         linked = None if self.link is None else self.link.apply(scores)
         decisions = None if self.decider is None else self.decider.decide(scores, slack)
@@ -94,11 +95,15 @@ class Model:
                 overflowed |= ~finite.all(axis=1)
         return Scored(encoded, scores, slack, linked, decisions, overflowed)
 
-    def _size_of_terms(self, encoded: Encoded, outputs: list[Floats]) -> Floats:
-        """The summed sizes of all that was added up to make each score, which is what rounding error scales with."""
-        size: Floats = dot(np.abs(encoded.x), np.abs(self.weights)) + self._fixed_size
+    def size_of_terms(self, encoded: Encoded, size_of_x: Floats) -> Floats:
+        """The summed sizes of the terms of `w·x`, which is what rounding error scales with."""
+        size = dot(size_of_x, np.abs(self.weights))
         for index, lookup in self.encoder.lookups.items():
             size += np.abs(lookup.table.take(encoded.slots[index], axis=0))
+        return size
+
+    def carried(self, size: Floats, outputs: list[Floats]) -> Floats:
+        """The same for each score, from the `size` of the first layer's terms."""
         for layer, z in zip(self.layers, outputs, strict=False):
             carried = np.maximum(np.abs(layer.activate(z)), layer.gradient(z) * size)
             size = dot(carried, np.abs(layer.weights)) + np.abs(layer.bias)

@@ -8,7 +8,7 @@ from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.baseline import Baseline
 from dotscore_cli.core.encoder import Encoded, Values
 from dotscore_cli.core.explanation import Cell, LookedUp, Product
-from dotscore_cli.core.lookups import number_of
+from dotscore_cli.core.lookups import Lookup, number_of
 from dotscore_cli.core.model import Model
 from dotscore_cli.schema.types import Bin
 from dotscore_cli.schema.wording import plain
@@ -49,6 +49,15 @@ def working_of(
     if cell.value is None or "special" in (cell.state, cell.bin):
         return LookedUp(looked_up, usual + weight * x0)
     return Product(weight, feature.origin + feature.scale * x0, feature.scale, looked_up - usual)
+
+
+def slot_name(lookup: Lookup, slot: int) -> str:
+    feature = lookup.feature
+    if feature.categories is not None:
+        return (*feature.categories, "(unknown)", "(empty)")[slot]
+    if slot < (bins := len(feature.bins or [None])):
+        return _bin_name(feature.bins, slot) if feature.bins else ""
+    return (*feature.special, "(empty)")[slot - bins]
 
 
 def _bin_name(bins: tuple[Bin, ...], slot: int) -> str:

@@ -4,14 +4,15 @@ NumPy and pyarrow are imported only on the way to reading rows, so that a check 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from dotscore_cli.load.csv_header import find_header
+from dotscore_cli.load.profile_file import ProfileFile
 from dotscore_cli.load.schema_file import SchemaFile
 from dotscore_cli.load.source import Source
 from dotscore_cli.load.text_stream import open_text
-from dotscore_cli.schema.findings import DriftError, Finding, Report
+from dotscore_cli.schema.findings import DriftError, Finding, Report, Stabilities
 from dotscore_cli.schema.header import Header, match_header
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.wording import listed
@@ -22,20 +23,25 @@ class Task:
     loaded: SchemaFile
     sources: Sequence[Source]
     unchecked: bool
+    profile: ProfileFile | None = None
 
 
 def check(tasks: Sequence[Task], header_only: bool, progress: Callable[[int], None] | None = None) -> Report:
     finders: dict[Finding, list[str]] = {}  # two schemas that share a file find the same broken quote in it
     rows: dict[str, int] = {}
+    stabilities: list[Stabilities] = []
     for task in tasks:
         if header_only:
             found = [finding for source in task.sources for finding in _check_header(task.loaded.schema, source)]
         else:
             from dotscore_cli.jobs.check_rows import check_rows
 
-            found, counts = check_rows(task.loaded, task.sources, progress)
-            rows |= counts
-        for finding in (*found, *_unchecked(task)):
+            checked = check_rows(task.loaded, task.sources, task.profile, progress)
+            found = checked.findings
+            rows |= checked.rows
+            stabilities += checked.stabilities
+        profiled = {each.file for each in stabilities if task.profile and each.profile == task.profile.path}
+        for finding in (*found, *_unchecked(task, profiled)):
             finders.setdefault(finding, []).append(task.loaded.path)
     files = Counter(source.name for task in tasks for source in task.sources)
     findings = tuple(
@@ -45,7 +51,7 @@ def check(tasks: Sequence[Task], header_only: bool, progress: Callable[[int], No
         for finding, paths in finders.items()
     )
     schemas = tuple(task.loaded.path for task in tasks)
-    return Report(findings, schemas, tuple(files), None if header_only else sum(rows.values()))
+    return Report(findings, schemas, tuple(files), None if header_only else sum(rows.values()), tuple(stabilities))
 
 
 def _check_header(schema: Schema, source: Source) -> Sequence[Finding]:
@@ -65,16 +71,19 @@ def _header(schema: Schema, source: Source) -> Header:
         return reader.header
 
 
-def _unchecked(task: Task) -> Iterator[Finding]:
+def _unchecked(task: Task, profiled: Collection[str]) -> Iterator[Finding]:
+    """`profiled` are the files whose values were held to a profile, which shows their order without a header."""
+
     def warning(file: str, message: str, advice: str) -> Finding:
         return Finding("order-unchecked", file, None, (), message, (advice,), severity="warning")
 
     if task.unchecked:
         advice = "Name a data file, or list one under the schema's data."
         yield warning(task.loaded.path, "no data was checked, and so no order was", advice)
-    for source in task.sources:
+    for source in (source for source in task.sources if source.name not in profiled):
         if source.options.no_header:
-            yield warning(source.name, "with no header, the order was not checked", "Add a header.")
+            advice = "Add a header, or check its values against a profile."
+            yield warning(source.name, "with no header, the order was not checked", advice)
         elif source.format == "jsonl" and not source.options.by_name:
             advice = "Check a CSV or Parquet file too, or pass --by-name if order does not matter."
             yield warning(source.name, "JSON objects have no order, so none was checked", advice)

@@ -11,6 +11,7 @@ from dotscore_cli.load.schema_file import SchemaFile, read_schema
 from dotscore_cli.load.source import ReadOptions, Source
 from dotscore_cli.load.yaml_tree import MAX_SIZE
 from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.profile import PROFILE_ENDING
 from dotscore_cli.schema.wording import quoted
 
 USUAL_FOLDER = "schemas"
@@ -31,7 +32,7 @@ def targets(arguments: Sequence[str]) -> list[Target]:
     for path in _expanded(arguments):
         if Path(path).is_dir():
             schemas += _schemas_in(path)
-        else:
+        elif not path.endswith(PROFILE_ENDING):  # as in `check schemas/*`; its schema will find it
             (schemas if _is_schema(path) else named).append(path)
     loaded = [read_schema(path) for path in _distinct(schemas or _schemas_in(USUAL_FOLDER))]
     if not named:

@@ -52,17 +52,17 @@ class OrderEffect:
 
     def added_to(self, findings: Sequence[Finding], whole: bool) -> list[Finding]:
         """`whole` says that every row of the file was added."""
+        opening = "Read by position" + ("" if whole else f" (the first {counted(self._rows, 'row')})")
         return [
-            replace(finding, advice=(*self._sentences(whole), *finding.advice))
+            replace(finding, advice=(*self.sentences(opening), *finding.advice))
             if finding.rule == "column-order"
             else finding
             for finding in findings
         ]
 
-    def _sentences(self, whole: bool) -> list[str]:
+    def sentences(self, opening: str) -> list[str]:
         if not self._rows:
             return []
-        opening = "Read by position" + ("" if whole else f" (the first {counted(self._rows, 'row')})")
         scored = self._rows - self._unscored
         lost = f"{self._unscored:,} of {counted(self._rows, 'row')} would get no score"
         lost += f"{' and no decision' if self._model.decider else ''}{self._first_unscored}."

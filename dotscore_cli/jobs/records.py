@@ -25,7 +25,7 @@ def stream_records(
     run: Run, batches: Iterable[Rows], parts: Callable[[Rows], Parts], encode: Callable[[Flat], Encoded]
 ) -> Iterator[Encoded]:
     """`encode` runs on the threads too, since making text of floats takes longer than computing them."""
-    return run.map(lambda rows: encode(_distinct(Flat(list(parts(rows))))), batches)
+    return run.map(lambda rows: encode(distinct(Flat(list(parts(rows))))), batches)
 
 
 def identity_fields(run: Run, rows: Rows) -> Iterator[Field]:
@@ -48,7 +48,7 @@ def labels(name: str, choices: Sequence[str], chosen: Ints) -> Field:
     return Field(name, pa.DictionaryArray.from_arrays(indices, pa.array(choices, pa.string()), safe=False))
 
 
-def _distinct(records: Flat) -> Flat:
+def distinct(records: Flat) -> Flat:
     if len(set(names := records.names)) < len(names):
         name = Counter(names).most_common(1)[0][0]
         advice = "Leave it out of --keep, or rename it in the data and the schema."

@@ -31,6 +31,8 @@ def coverage(report: Report) -> str:
     if report.files:
         read = "the header of" if report.rows is None else f"{counted(report.rows, 'row')} in"
         checked += f" and {read} {counted(len(report.files), 'file')}"
+    if profiles := {stabilities.profile for stabilities in report.stabilities}:
+        checked += f", with {counted(len(profiles), 'profile')}"
     return ", ".join([*counts, checked])
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ def report_json(report: Report, more: Mapping[str, Any]) -> str:
             "line": finding.line,
             "columns": finding.columns,
             "message": full_message(finding),
+            **({"cause": asdict(finding.cause)} if finding.cause else {}),
         }
         for finding in report.findings
     ]

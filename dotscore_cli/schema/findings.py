@@ -26,6 +26,11 @@ RULES = {
     "no-rows": "There is no row to score.",
     "too-many-rejects": "Too many rows were rejected.",
     "example-mismatch": "A pinned example scores otherwise.",
+    "values-swapped": "Columns fit each other's profile, and not their own.",
+    "values-rescaled": "A column fits its profile only in another unit or sign.",
+    "values-shifted": "A feature or the score has shifted from its profile.",
+    "values-unchecked": "Some values could not be compared with the profile.",
+    "score-mismatch": "A log's scores are not those that the schema gives.",
     "width-mismatch": "Two sets of vectors have different lengths.",
     "zero-vector": "A vector of zeros has no cosine.",
     "order-changed": "A change to the schema reorders its features, columns or classes.",
@@ -47,6 +52,14 @@ class Move:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """The bug that would make a log's scores out of the schema's."""
+
+    kind: Literal["link", "bias", "preprocessing", "bin-edge", "missing", "scale", "permutation", "weights", "unknown"]
+    features: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Finding:
     rule: RuleId
     file: str
@@ -56,9 +69,20 @@ class Finding:
     advice: tuple[str, ...] = ()
     moves: tuple[Move, ...] = ()
     severity: Literal["error", "warning"] = "error"
+    cause: Cause | None = None
 
     def __post_init__(self) -> None:
         assert self.rule in RULES, self.rule
+
+
+@dataclass(frozen=True)
+class Stabilities:
+    """The population stability index of each feature and score in a file, against a profile."""
+
+    file: str
+    profile: str
+    features: dict[str, float]
+    scores: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -69,6 +93,7 @@ class Report:
     schemas: tuple[str, ...]
     files: tuple[str, ...]
     rows: int | None  # None where no row was read
+    stabilities: tuple[Stabilities, ...] = ()
 
     @property
     def errors(self) -> int:

@@ -55,6 +55,12 @@ def share(count: int, total: int, noun: str) -> str:
     return f"{count:,} of {counted(total, noun)} ({100 * count / total:.3g}%)"
 
 
+def rescaling(factor: float) -> str:
+    if factor == -1:
+        return "negated"
+    return f"divided by {1 / factor:g}" if 0 < factor < 0.2 else f"multiplied by {factor:g}"
+
+
 def above_percent(count: int, total: int, percent: float) -> bool:
     """Exact, so that 7 of 100 is not above 7."""
     return 100 * count > Decimal(repr(percent)) * total

@@ -1,0 +1,1 @@
+"""Finds the bug behind a log that differs from its schema. Start at `diagnosis`."""
