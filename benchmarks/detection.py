@@ -72,9 +72,7 @@ def split_trial(rows, random, with_swaps):
 
 
 def profile_table(splits, clean_splits):
-    print(
-        "| data | swaps | found and named | missed, but listed as alike | misnamed | clean splits | with an error | with a warning |"
-    )
+    print("| data | swaps | named | missed, but listed as alike | misnamed | clean splits | errors | warnings |")
     print("| --- |" + " ---: |" * 7)
     results = {}
     for name, load in DATA.items():
