@@ -34,8 +34,13 @@ class Encoded:
     x: Floats  # (rows, weighted features), centred and scaled
     slots: dict[int, Ints]  # by the feature's index
 
-    def take(self, rows: Ints) -> "Encoded":
+    def take(self, rows: Ints | slice) -> "Encoded":
         return Encoded(self.x[rows], {index: slots[rows] for index, slots in self.slots.items()})
+
+    @classmethod
+    def join(cls, parts: Sequence["Encoded"]) -> "Encoded":
+        slots = {index: np.concatenate([part.slots[index] for part in parts]) for index in parts[0].slots}
+        return cls(np.concatenate([part.x for part in parts]), slots)
 
 
 class Encoder:

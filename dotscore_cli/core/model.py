@@ -11,6 +11,7 @@ from dotscore_cli.core.encoder import Encoded, Encoder, Values
 from dotscore_cli.core.layers import Layer
 from dotscore_cli.core.links import link_of
 from dotscore_cli.schema.bands import bands_of
+from dotscore_cli.schema.notation import Empties
 from dotscore_cli.schema.types import Schema
 
 LAST_DIGITS = 4 * np.finfo(np.float64).eps
@@ -39,6 +40,7 @@ class Model:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.encoder = Encoder(schema)
+        self.empties = Empties.of(schema.empty)
         weights = [feature.weight for feature in schema.features if feature.weight is not None]
         self.weights = as_matrix(weights, schema.width).T.copy()
         self.bias = as_matrix([schema.bias], schema.width)[0]

@@ -15,8 +15,15 @@ class GoodRows:
     """Rows outside the selection or past the limit are not judged, so the result is the same for any batch size."""
 
     def __init__(
-        self, batches: Iterable[Assessed], selection: Selection, rejects: Rejects | None, limit: int | None = None
+        self,
+        batches: Iterable[Assessed],
+        selection: Selection,
+        rejects: Rejects | None,
+        limit: int | None = None,
+        empty_too: bool = False,
     ) -> None:
+        """`empty_too` hands on a batch with no rows left, which still says what the output's columns are."""
+        self._empty_too = empty_too
         self._batches, self._selection, self._rejects, self._limit = batches, selection, rejects, limit
         self.more = False  # whether the limit left rows out
         self.failure: DriftError | None = None  # known before the rows above it have been written
@@ -50,11 +57,11 @@ class GoodRows:
                 first = int((chosen & bad).argmax())
                 self.failure = DriftError(*assessed.findings_of(first))
                 chosen[first:] = False
-            if (good := chosen & ~bad).any():
+            if (good := chosen & ~bad).any() or self._empty_too:
                 yield rows.where(good)
             if self.failure:
                 raise self.failure
-            if self.more or rows.numbers[0] + assessed.end > selection.last_row:
+            if self.more or not len(rows) or rows.numbers[0] + assessed.end > selection.last_row:
                 break
         if not self.more:
             selection.require(found)

@@ -15,11 +15,7 @@ class Identity:
     def __init__(self, scan: Scan, keep: Sequence[str]) -> None:
         header, layout, schema = scan.header, scan.layout, scan.model.schema
         self._id = layout.id
-        # A name is spelled as the schema or the flag has it, so that the file's letter case changes nothing.
-        spelled = {position: name for name in schema.ignore for position in header.lookup.find(name)}
-        spelled |= dict(zip(layout.features, schema.names, strict=True))
-        if layout.id is not None and schema.id is not None:
-            spelled[layout.id] = schema.id
+        spelled = _spellings(scan) if keep else {}
         self.kept: dict[int, str] = {}
         for pattern in keep:
             if header.lookup.find(pattern) or not set(pattern) & set("*?["):
@@ -36,3 +32,13 @@ class Identity:
     def columns(self, rows: Rows) -> list[pa.Array]:
         first = arrow_of(rows.numbers) if self._id is None else rows.texts[self._id]
         return [first, *(rows.texts[position] for position in self.kept)]
+
+
+def _spellings(scan: Scan) -> dict[int, str]:
+    """A name is spelled as the schema or the flag has it, so that the file's letter case changes nothing."""
+    layout, schema = scan.layout, scan.model.schema
+    spelled = {position: name for name in schema.ignore for position in scan.header.lookup.find(name)}
+    spelled |= dict(zip(layout.features, schema.names, strict=True))
+    if layout.id is not None and schema.id is not None:
+        spelled[layout.id] = schema.id
+    return spelled

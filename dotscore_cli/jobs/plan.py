@@ -32,7 +32,7 @@ class Assessed:
         message, advice = fault.describe(fault.evidence(rows)[0].as_py())
         lines = self.batch.lines(rows)
         if lines is None:
-            message = f"row {self.rows.numbers[row]}: {message}"
+            message = f"{self.batch.place(row, self.rows.numbers[row])}: {message}"
         columns = () if fault.column is None else (fault.column,)
         return Finding(fault.rule, self.file, None if lines is None else int(lines[0]), columns, message, (advice,))
 

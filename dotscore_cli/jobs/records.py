@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from dotscore_cli.core.attribution import Attribution
 from dotscore_cli.core.reasons import NONE
 from dotscore_cli.jobs.rows import Rows
 from dotscore_cli.jobs.run import Run
+from dotscore_cli.jobs.scan import KEPT
 from dotscore_cli.load.buffers import arrow_of
 from dotscore_cli.load.flat import Block, Field, Flat
 from dotscore_cli.schema.errors import DotscoreError
@@ -45,7 +47,12 @@ def decision_fields(run: Run, rows: Rows, attribution: Attribution | None = None
 def labels(name: str, choices: Sequence[str], chosen: Ints) -> Field:
     narrow, absent = chosen.astype(np.int32, copy=False), chosen == NONE
     indices = pa.array(narrow, mask=absent) if absent.any() else arrow_of(narrow)
-    return Field(name, pa.DictionaryArray.from_arrays(indices, pa.array(choices, pa.string()), safe=False))
+    return Field(name, pa.DictionaryArray.from_arrays(indices, _dictionary(tuple(choices)), safe=False))
+
+
+@lru_cache(KEPT)
+def _dictionary(choices: tuple[str, ...]) -> pa.Array:
+    return pa.array(choices, pa.string())
 
 
 def distinct(records: Flat) -> Flat:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from dotscore_cli.jobs.identity import Identity
 from dotscore_cli.jobs.pick import Best
 from dotscore_cli.jobs.rejects import Rejects
 from dotscore_cli.jobs.rows import Rows
-from dotscore_cli.jobs.scan import Progress, Scan, open_scan
+from dotscore_cli.jobs.scan import KEPT, Progress, Scan, open_scan
 from dotscore_cli.jobs.selection import Selection
 from dotscore_cli.jobs.what_if import WhatIf
 from dotscore_cli.load.source import Source
@@ -42,6 +43,7 @@ class Request:
     settings: tuple[tuple[str, str], ...] = ()
     subject: str | None = None
     versus: str | None = None
+    average: Baseline | None = None  # in place of `baseline`, one that has been worked out already
 
 
 class Run:
@@ -71,12 +73,14 @@ class Run:
         best = self.best()
         for rows in self.good_rows(self.selection, None, texts, growth):
             best.add(rows)
+            if not len(rows):
+                yield rows
         self.more = best.more
         yield from best.ranked(self.scan.most_rows(growth))
 
     def good_rows(self, selection: Selection, limit: int | None, texts: Iterable[int], growth: int = 1) -> GoodRows:
         batches = self.scan.assess([*self.identity.kept, *self.selection.texts, *texts], growth)
-        self._good = GoodRows(batches, selection, self._rejects, limit)
+        self._good = GoodRows(batches, selection, self._rejects, limit, self.scan.source.options.may_be_empty)
         return self._good
 
     def best(self) -> Best:
@@ -121,7 +125,7 @@ def open_run(
         raise DotscoreError("--pick closest needs a threshold to be close to. Add a decision to the schema.")
     with ExitStack() as stack:
         if request.baseline is None:
-            baseline = Baseline.zero(model)
+            baseline = request.average
         elif isinstance(request.baseline, int):
             source = stack.enter_context(source.rereadable())
             baseline = row_of(model, source, request.baseline)
@@ -132,7 +136,13 @@ def open_run(
             baseline = average_of(model, average, skip_bad_rows=same and rejects is not None)
         scan = stack.enter_context(open_scan(model, source, progress))
         scan.require_header()
-        yield Run(scan, request, Attributor(model, baseline, focus), rejects)
+        attributor = _from_zero(model, focus) if baseline is None else Attributor(model, baseline, focus)
+        yield Run(scan, request, attributor, rejects)
+
+
+@lru_cache(KEPT)
+def _from_zero(model: Model, focus: Focus) -> Attributor:
+    return Attributor(model, Baseline.zero(model), focus)
 
 
 def _focus(model: Model, request: Request) -> Focus:

@@ -51,7 +51,7 @@ class Selection:
             raise DotscoreError(
                 f"{self._flag}: there is no row {absent[0]}, as {name} has {counted(count, 'data row')}."
             )
-        if not found:
+        if not found and self._where:
             message = f"no row has {' and '.join(f'{column}={value}' for column, value in self._where)}"
             advice = "--where compares text exactly, and a feature by its value."
             raise DriftError(

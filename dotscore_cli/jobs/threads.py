@@ -15,14 +15,18 @@ MOST_THREADS = 4
 
 
 class Threads:
-    def __init__(self) -> None:
-        self.count = min(pa.cpu_count(), MOST_THREADS)
-        self._pool = ThreadPoolExecutor(self.count)
+    def __init__(self, wanted: bool = True) -> None:
+        """If none are `wanted`, the caller's thread does the work."""
+        self.count = min(pa.cpu_count(), MOST_THREADS) if wanted else 1
+        self._pool = ThreadPoolExecutor(self.count) if wanted else None
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """An error from `items` waits its turn, so the first fault in a file is the one that is reported."""
+        if self._pool is None:
+            yield from map(function, items)
+            return
         pending: deque[Future[Result]] = deque()
-        for future in self._submit(function, items):
+        for future in self._submit(self._pool, function, items):
             pending.append(future)
             if len(pending) > self.count:
                 yield pending.popleft().result()
@@ -30,12 +34,16 @@ class Threads:
             yield pending.popleft().result()
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
 
-    def _submit(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Future[Result]]:
+    @staticmethod
+    def _submit(
+        pool: ThreadPoolExecutor, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Future[Result]]:
         try:
             for item in items:
-                yield self._pool.submit(function, item)
+                yield pool.submit(function, item)
         except Exception as error:
             failure: Future[Result] = Future()
             failure.set_exception(error)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -38,10 +39,16 @@ class Wanted:
     texts: tuple[int, ...]
     spare: tuple[int, ...]
     most_rows: int
+    id: int | None = None  # among the texts
 
-    @property
+    @cached_property
     def positions(self) -> list[int]:
         return sorted({*self.numbers, *self.categories, *self.texts, *self.spare})
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """What a batch calls those columns."""
+        return [str(position) for position in self.positions]
 
 
 class Batch:
@@ -77,6 +84,10 @@ class Batch:
     def lines(self, rows: Ints) -> Ints | None:
         """Where these rows start in the file, if it has lines."""
         return None
+
+    def place(self, row: int, number: int) -> str:
+        """What a message calls a row that has no line. `number` counts it among all the rows."""
+        return f"row {number}"
 
     def records(self, rows: Ints) -> pa.Array:
         """These rows as the file has them, or the cells that were read if it has no text."""

@@ -66,6 +66,13 @@ def to_strings(cells: pa.Array) -> pa.Array:
         raise DotscoreError(f"a column holds {cells.type}, which has no form as text. {advice}") from error
 
 
+def cell_text(cell: object) -> str:
+    """A Python object as a file would hold it. A narrow float widens exactly, as it does in a column of its own."""
+    if isinstance(cell, bytes):
+        return cell.decode()
+    return "" if cell is None else str(float(cell) if isinstance(cell, np.floating) else cell)
+
+
 def uuid_text(uuids: pa.Array) -> pa.Array:
     """In the usual groups of hexadecimal digits, since Arrow has no cast for it."""
     stored = uuids.storage.buffers()[1][16 * uuids.offset : 16 * (uuids.offset + len(uuids))]

@@ -13,21 +13,22 @@ from dotscore_cli.schema.notation import AMBIGUOUS, BOOLEANS, PLAIN, Empties, No
 # pyarrow reads each of these as NaN, so they are empty here too.
 NAN = r"^[-+]?nan(?:\(\w*\))?$"
 CELLS_AT_ONCE = 100_000
+NUMERIC = frozenset(pa.from_numpy_dtype(code).id for code in "efd" + np.typecodes["AllInteger"])
 
 
 def read_numbers(columns: pa.RecordBatch, notation: Notation, empties: Empties) -> Floats:
     """A matrix with a row for each column."""
     types = columns.schema.types
-    typed = [index for index, kind in enumerate(types) if pa.types.is_floating(kind) or pa.types.is_integer(kind)]
+    typed = [index for index, kind in enumerate(types) if kind.id in NUMERIC]
     if not types:
         return np.empty((0, len(columns)))
     if len(typed) == len(types):
-        numbers = _widened(columns)
+        numbers = _widened(columns, types)
     else:
         numbers = np.empty((len(types), len(columns)))
         others = sorted(set(range(len(types))).difference(typed))
         if typed:
-            numbers[typed] = _widened(columns.select(typed))
+            numbers[typed] = _widened(columns.select(typed), [types[index] for index in typed])
         # A decimal goes through its text too, as a plain cast can move 0.35 across a bin edge.
         step = max(1, CELLS_AT_ONCE // max(1, len(columns)))
         for group in (others[start : start + step] for start in range(0, len(others), step)):
@@ -38,10 +39,11 @@ def read_numbers(columns: pa.RecordBatch, notation: Notation, empties: Empties) 
     return numbers
 
 
-def _widened(columns: pa.RecordBatch) -> Floats:
-    if {kind.id for kind in columns.schema.types} != {pa.float64().id}:
+def _widened(columns: pa.RecordBatch, types: list[pa.DataType]) -> Floats:
+    if {kind.id for kind in types} != {pa.float64().id}:
         columns = columns.cast(pa.schema(dict.fromkeys(columns.schema.names, pa.float64())), safe=False)
-    numbers: Floats = columns.to_tensor(null_to_nan=True).to_numpy().T
+    # Each column stays in one piece, so that NumPy's loops over it are long.
+    numbers: Floats = columns.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
     return numbers
 
 

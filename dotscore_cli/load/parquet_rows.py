@@ -1,6 +1,5 @@
 """Reads the rows of a Parquet file."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,12 +8,10 @@ import pyarrow.parquet as pq
 
 from dotscore_cli.load.batch import Batch, Parsed, Wanted
 from dotscore_cli.load.source import Source
+from dotscore_cli.load.typed_columns import UNNAMED_INDEX, require_cells
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.types import Schema
-
-UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @contextmanager
@@ -39,19 +36,11 @@ class ParquetReader:
         self.header = Header(source.name, None, tuple(field.name for field in self._fields))
 
     def pieces(self, wanted: Wanted) -> Iterator[Parsed]:
-        numbers = set(wanted.numbers)
-        for position in (*wanted.numbers, *wanted.categories):
-            field = self._fields[position]
-            rule, need = ("bad-number", "number") if position in numbers else ("unknown-category", "category")
-            # A duration would pass for a number, in whatever unit it happens to be stored.
-            if pa.types.is_nested(field.type) or (position in numbers and pa.types.is_temporal(field.type)):
-                message = f"{field.name} holds {field.type}, where the schema needs one {need}"
-                raise DriftError(self.header.finding(rule, [field.name], message, f"Save it as a plain {need}."))
+        require_cells(self.header, {position: field.type for position, field in enumerate(self._fields)}, wanted)
         names = [self._fields[position].name for position in wanted.positions]
-        labels = [str(position) for position in wanted.positions]
         try:
             for cells in self._parquet.iter_batches(wanted.most_rows, columns=names, use_threads=False):
                 if len(cells):
-                    yield Parsed(Batch(cells.select(names).rename_columns(labels)))
+                    yield Parsed(Batch(cells.select(names).rename_columns(wanted.labels)))
         except (pa.ArrowException, OSError) as error:
             raise self._source.truncated(None, str(error).strip().partition("\n")[0]) from error

@@ -1,6 +1,6 @@
 """Opens the reader for a source's format. Each is imported only when it is needed."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 from dotscore_cli.load.batch import Reader
 from dotscore_cli.load.source import Source
@@ -10,6 +10,11 @@ from dotscore_cli.schema.types import Schema
 
 def open_reader(source: Source, schema: Schema | None) -> AbstractContextManager[Reader]:
     """With no schema, the file's own shape says where its header is."""
+    if source.format == "frame":
+        from dotscore_cli.load.frame_rows import FrameReader, FrameSource
+
+        assert isinstance(source, FrameSource)
+        return nullcontext(FrameReader(source))
     if source.is_delimited:
         from dotscore_cli.load.csv_rows import open_csv
 

@@ -36,6 +36,8 @@ class ReadOptions:
     no_header: bool = False
     by_name: bool = False
     piece_size: int | None = None  # in bytes
+    may_be_empty: bool = False  # no rows give an empty result, and no finding
+    fragment: bool = False  # these are some of the rows, so their numbers mean nothing and none is the last
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ class Source:
     @property
     def is_delimited(self) -> bool:
         return self.format in ("csv", "tsv")
+
+    @property
+    def wants_threads(self) -> bool:
+        return True
 
     @property
     def has_known_ending(self) -> bool:

@@ -23,17 +23,18 @@ Describe = Callable[[Feature, Notation, str], tuple[str, str]]
 # A mask has a row for each of some features, given by their indices, and a column for each row of the batch.
 Broken = tuple[RuleId, Describe, Sequence[int], Mask]
 AMBIGUOUS = -1
+WIDE_TEXT = (pa.large_string(), pa.string_view())
 
 
 def read_values(batch: Batch, model: Model, positions: Sequence[int]) -> tuple[Values, list[Fault]]:
     """`positions` says which column holds each feature. A row with a fault gets values that mean nothing."""
-    encoder, empties = model.encoder, Empties.of(model.schema.empty)
+    encoder, empties = model.encoder, model.empties
     numbers = read_numbers(batch.columns([positions[index] for index in encoder.numeric]), batch.notation, empties)
     broken = list(_broken_numbers(numbers, model))
-    categories = {}
+    categories: dict[int, Ints] = {}
     for index, lookup in encoder.categories.items():
         distinct, rows = _distinct(batch.column(positions[index]))
-        slots = np.array([_slot(cell, lookup, batch.notation, empties) for cell in distinct])
+        slots = np.array([_slot(cell, lookup, batch.notation, empties) for cell in distinct], dtype=np.intp)
         categories[index] = slots.take(rows)
         for rule, describe, bad in _broken_categories(slots, lookup):
             if bad.any():
@@ -69,7 +70,9 @@ def _broken_categories(slots: Ints, lookup: CategoryLookup) -> Iterator[tuple[Ru
 def _distinct(cells: pa.Array) -> tuple[list[str], Ints]:
     """The different cells of a column, and which of them each row holds."""
     if not pa.types.is_dictionary(cells.type):
-        cells = pc.dictionary_encode(cells if pa.types.is_integer(cells.type) else as_text(cells))
+        cells = pc.dictionary_encode(
+            cells if pa.types.is_integer(cells.type) or cells.type in WIDE_TEXT else as_text(cells)
+        )
     distinct = as_text(cells.dictionary).to_pylist()
     if cells.null_count:
         return [*distinct, ""], cells.indices.cast(pa.int64()).fill_null(len(distinct)).to_numpy()
