@@ -1,3 +1,29 @@
 """dotscore: score rows against a schema, explain each score, and fail when the column order drifts."""
 
 __version__ = "0.1.0"
+__all__ = [
+    "DotscoreError",
+    "DriftError",
+    "Finding",
+    "Findings",
+    "Schema",
+    "check",
+    "explain",
+    "from_sklearn",
+    "load_schema",
+    "save_schema",
+    "score",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Loads the API on first use, since the command starts without NumPy and pyarrow. The stub gives its types."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return globals().setdefault(name, getattr(import_module(f"{__name__}.api"), name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,3 @@
+from dotscore_cli.api import *  # noqa: F403
+
+__version__: str

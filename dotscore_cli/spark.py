@@ -1,0 +1,96 @@
+"""`score` and `explain` on a Spark DataFrame: the order is checked on the driver, and each batch scored where it is."""
+
+from collections.abc import Iterator
+from typing import Any, Unpack
+
+import pyarrow as pa
+
+from dotscore_cli.jobs import frames
+from dotscore_cli.jobs.keywords import RowExplaining, RowScoring, read_keywords
+from dotscore_cli.jobs.prepared import SchemaLike
+from dotscore_cli.load.batch import Wanted
+from dotscore_cli.load.frames import Frame, Slice, slices_of
+from dotscore_cli.render.for_python import in_python_terms
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.extras import require_extra
+
+require_extra("spark", "dotscore_cli.spark")
+
+from pyspark.sql import DataFrame, functions  # noqa: E402
+from pyspark.sql.pandas.types import from_arrow_schema  # noqa: E402
+
+__all__ = ["explain", "score"]
+
+
+def score(schema: SchemaLike, df: DataFrame, **keywords: Unpack[RowScoring]) -> DataFrame:
+    """Each row's id, score, probability and decision, with the bits that `dotscore score` gives.
+
+    Drift in the columns raises `DriftError` at once. A bad row fails the action that reaches it, with its rule and id.
+    The keywords are by_name, id, ignore, decimal, keep, reasons, baseline and classes.
+    """
+    return _mapped("score", schema, df, read_keywords("score", keywords, RowScoring))
+
+
+def explain(schema: SchemaLike, df: DataFrame, **keywords: Unpack[RowExplaining]) -> DataFrame:
+    """Each row's contributions and score.
+
+    It takes the keywords of `score`, and also set, class_, versus, long, top and sort.
+    """
+    return _mapped("explain", schema, df, read_keywords("explain", keywords, RowExplaining))
+
+
+class _Outline:
+    """A DataFrame's columns with none of its rows. It notes which of them a run reads."""
+
+    def __init__(self, df: DataFrame) -> None:
+        self._df = df
+        self.names: tuple[str, ...] = tuple(df.columns)
+        self.length: int | None = 0
+        self.read: list[int] = []
+
+    def slices(self, wanted: Wanted) -> Iterator[Slice]:
+        self.read = wanted.positions
+        fields = self._df.schema.fields
+        # Made afresh, since a stream cannot be collected, even for none of its rows.
+        nulls = [functions.lit(None).cast(fields[place].dataType).alias(str(place)) for place in self.read]
+        return slices_of(self._df.sparkSession.range(0).select(nulls).limit(0).toArrow(), wanted.most_rows)
+
+
+class _Fragment:
+    """One batch of a DataFrame, which holds only the columns that a run reads."""
+
+    def __init__(self, names: tuple[str, ...], batch: pa.RecordBatch) -> None:
+        self._batch = batch
+        self.names = names
+        self.length: int | None = len(batch)
+
+    def slices(self, wanted: Wanted) -> Iterator[Slice]:
+        return slices_of(self._batch.select(wanted.labels), wanted.most_rows)
+
+
+def _mapped(command: str, schema: SchemaLike, df: DataFrame, keywords: dict[str, Any]) -> DataFrame:
+    if not isinstance(df, DataFrame):
+        advice = f"For a table in memory, use dotscore_cli.{command}."
+        raise DotscoreError(f"the rows must be a Spark DataFrame, and this is of type {type(df).__name__}. {advice}")
+    with in_python_terms():
+        model = frames.prepared_for(schema, keywords).model
+        if model.schema.id is None:
+            raise DotscoreError("Spark has no row numbers, so the rows need an id. Pass id=, or give the schema one.")
+        request = frames.request_of(model, keywords)
+    keywords.pop("baseline", None)  # the executors need only its average, which the request holds
+
+    def records(frame: Frame) -> pa.Table:
+        with in_python_terms():
+            source = frames.source_of(frame, keywords, may_be_empty=True, fragment=True)
+            return frames.records(command, model, source, request, keywords)
+
+    outline = _Outline(df)
+    columns, names = from_arrow_schema(records(outline).schema, prefer_timestamp_ntz=True), outline.names
+
+    def each(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            yield from records(_Fragment(names, batch)).to_batches()
+
+    # Named by position, since Spark reads dots and backticks in a name as syntax, and lets two columns share one.
+    needed = df.toDF(*map(str, range(len(names)))).select(*map(str, outline.read))
+    return needed.mapInArrow(each, columns)

@@ -1,0 +1,107 @@
+"""Spark gives the command's bits. It is all one test, so that only one of pytest's workers starts a JVM."""
+
+import datetime
+import os
+import shutil
+import sys
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+from driver import ROOT, require
+from in_process import schema_of
+from python_blocks import run_page
+
+from dotscore_cli import DotscoreError, DriftError, score
+
+SETTINGS = {
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # a short run starts sooner
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "500",
+    "spark.sql.session.timeZone": "Asia/Tokyo",
+    "spark.sql.shuffle.partitions": "2",
+}
+
+
+@pytest.fixture
+def session(monkeypatch, tmp_path):
+    require(shutil.which("java") or os.environ.get("JAVA_HOME"), "Spark needs Java 17 or later, and there is none")
+    from pyspark.sql import SparkSession
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    with SparkSession.builder.master("local[2]").config(map=SETTINGS).getOrCreate() as started:
+        yield started
+
+
+def test_spark(session, subtests, shell, request):
+    from dotscore_cli import spark
+
+    with subtests.test("the docs"):
+        run_page(ROOT / "docs/spark.md", shell.folder)
+    with subtests.test("types and names"):
+        check_types_and_names(session, spark)
+    with subtests.test("faults"):
+        check_faults(session, spark)
+    with subtests.test("credit"):
+        check_credit(session, spark, shell, *request.getfixturevalue("credit"))
+
+
+def check_credit(session, spark, shell, schema, data):
+    rows = pyarrow.csv.read_csv(data)
+    df = session.createDataFrame(rows)
+    runs = [
+        (spark.score, [], {}, (1, 2, 7)),
+        (spark.explain, ["--reasons", 2, "--baseline", data], {"reasons": 2, "baseline": rows}, (3,)),
+    ]
+    for function, flags, keywords, counts in runs:
+        expected = pq.read_table(
+            pa.BufferReader(shell.run(function.__name__, schema, data, *flags, "--format", "parquet").raw)
+        )
+        assert len(expected) == 4454
+        for count in counts:
+            ours = function(schema, df.repartition(count), **keywords).toArrow().sort_by("applicant")
+            assert ours.cast(expected.schema).equals(expected)
+        with pytest.raises(DriftError, match="Amount and Price have changed places"):
+            function(schema, df.select(*df.columns[:-2], "Price", "Amount"))
+
+
+def check_types_and_names(session, spark):
+    features = [
+        {"name": "a.b", "bins": [{"upto": 0.35, "weight": 1}, {"weight": 2}]},
+        {"name": "c `d`", "categories": {"true": 10}, "missing": 20},
+    ]
+    schema, moment = schema_of(id="key", features=features), datetime.datetime(2024, 1, 2, 3, 4)
+    rows = [("Total", Decimal("0.35"), True, moment, moment, [1]), ("b", Decimal("0.36"), None, None, None, None)]
+    df = session.createDataFrame(
+        rows, "a string, b decimal(9,2), c boolean, d timestamp, e timestamp_ntz, f array<int>"
+    )
+    df = df.selectExpr("*", "make_interval(1)", "make_interval(2)")
+    df = df.toDF("key", "a.b", "c `d`", "kept.1", "kept.2", "kept.3", "odd", "odd")
+    keywords = {"ignore": ["kept*", "odd"], "keep": "kept*"}
+    assert [tuple(row) for row in spark.score(schema, df, **keywords).collect()] == [
+        ("Total", moment, moment, [1], 11),
+        ("b", None, None, None, 22),
+    ]
+    assert spark.explain(schema, df.limit(0), long=True, **keywords).collect() == []
+
+
+def check_faults(session, spark):
+    from pyspark.errors import PythonException
+
+    schema = schema_of(features=[{"name": "x", "weight": 1, "max": 1500}])
+    df = session.range(1502, numPartitions=1).selectExpr("concat('r', id) as key", "id as x")
+    with pytest.raises(DotscoreError, match="Pass id="):
+        spark.score(schema, df)
+    with pytest.raises(DotscoreError, match=r"dotscore_cli\.spark"):
+        score(schema, df)
+    with pytest.raises(DriftError, match="x holds date32"):
+        spark.score(schema, df.selectExpr("key", "current_date() as x"), id="key")
+    with pytest.raises(PythonException, match=r"DriftError: \[out-of-range\] key 'r1501': x is 1501, above its max"):
+        spark.score(schema, df, id="key").collect()
