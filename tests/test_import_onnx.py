@@ -12,6 +12,7 @@ from sklearn.compose import make_column_transformer as by_column
 from sklearn.impute import SimpleImputer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import Pipeline
 from sklearn.pipeline import make_pipeline as chain
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -68,7 +69,7 @@ MODELS = [
 )
 def test_what_skl2onnx_writes(model, target, link, kind):
     rows = ROWS.to_numpy(kind)
-    fitted = (model if hasattr(model, "steps") else chain(pp.StandardScaler(), model)).fit(rows, target)
+    fitted = (model if isinstance(model, Pipeline | LinearSVC) else chain(pp.StandardScaler(), model)).fit(rows, target)
     # ONNX Runtime has no ZipMap of doubles.
     options = {"zipmap": False} if kind == np.float64 and hasattr(fitted, "predict_proba") else None
     assert_matches(to_onnx(fitted, rows[:1], options=options), ROWS, {"X": rows}, link)

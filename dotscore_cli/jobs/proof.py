@@ -19,7 +19,7 @@ from dotscore_cli.schema.validate import validate
 from dotscore_cli.schema.wording import apart, listed, quoted
 
 # By the bytes in the original's floats: how many times our own rounding slack it may be out, and decimals to pin.
-PRECISIONS = {8: (100, 9), 4: (1e8, 5)}
+PRECISIONS = {8: (100, 12), 4: (1e8, 5)}
 
 
 def imported(converted: Converted, warnings: tuple[str, ...]) -> Imported:

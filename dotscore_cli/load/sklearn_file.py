@@ -1,6 +1,9 @@
 """Loads a saved scikit-learn model, and runs none of the file's code unless the user trusts it."""
 
+import io
+import re
 import warnings
+import zipfile
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -22,6 +25,7 @@ PLAIN_MODULES = (
     "sklearn.model_selection._split",
     "sklearn.neural_network._stochastic_optimizers",
 )
+OTHER_FAMILY = re.compile(r'"__class__": "(\w+)",\s*"__module__": "sklearn\.(ensemble|tree|neighbors|calibration)\b')
 
 
 def load_estimator(path: str, trust: bool) -> tuple[Any, tuple[str, ...]]:
@@ -54,6 +58,9 @@ def _from_skops(path: str, content: bytes, trust: bool) -> Any:
 
     unknown = skops.io.get_untrusted_types(data=content)
     if not trust and (doubtful := [name for name in unknown if not _is_plain(name)]):
+        # Trees are among what skops doubts, and trusting them would only lead to another refusal.
+        if other := OTHER_FAMILY.search(zipfile.ZipFile(io.BytesIO(content)).read("schema.json").decode()):
+            raise DotscoreError(f"{path} holds a {other[1]}, which a schema cannot express.")
         advice = "Pass --trust if you know where it came from."
         raise DotscoreError(f"{path} holds {listed(doubtful)}, and loading that could run code. {advice}")
     return skops.io.loads(content, trusted=unknown)
