@@ -3,6 +3,7 @@
 import gzip
 import io
 import pickle
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -160,6 +161,7 @@ def test_rows_past_the_limit_are_not_judged():
         (("k.jsonl", '{"v": [1, 2]}\n{"v": [1, '), "truncated-input", 2, "cut short"),
         (("k.csv", "v\n[1 2]\n[1 ...]\n"), "bad-number", 3, "coordinate 2"),
         (("k.csv", "x,y\n1,2\n3,\n"), "empty-cell", 3, "y is empty"),
+        (("k.csv", "x,y\n1,2\n3,inf\n"), "bad-number", 3, "not finite"),
         (("k.csv", "x,y\n1,2\n3,abc\n"), "bad-number", 3, "'abc'"),
         (("k.csv", "x,y\n1,2\n3\n4,5\n6,7\n"), "row-length", 3, "1 cell"),
         (("k.csv", "x,y\n"), "no-rows", 1, "no data rows"),
@@ -175,6 +177,7 @@ def test_each_fault_is_a_finding(keys, rules, line, words):
     assert ([finding.rule for finding in found], found[0].line) == (rules.split(), line)
     assert found[0].file.endswith(keys[0])
     assert words in found[0].message
+    assert rules.startswith(("column", "width")) or not re.search("schema|cell empty", " ".join(found[0].advice))
 
 
 def test_a_npy_file_cut_anywhere_is_a_finding():

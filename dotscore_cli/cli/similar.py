@@ -1,7 +1,7 @@
 """`dotscore similar`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import IO, TYPE_CHECKING, Annotated, Literal, get_args
 
 import typer
 
@@ -9,7 +9,7 @@ from dotscore_cli.cli.data_file import DataFile
 from dotscore_cli.cli.exits import DONE, tell
 from dotscore_cli.cli.explain import USUAL_LIMIT
 from dotscore_cli.cli.explaining import Explaining
-from dotscore_cli.cli.progress import progress
+from dotscore_cli.cli.progress import Counter, progress
 from dotscore_cli.cli.writing import RECORD_FORMATS, Bom, OutputPath, Writing
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import counted
@@ -80,7 +80,6 @@ def similar(
         limit = USUAL_LIMIT
     sources = [_source(data_file, path, other, by_name) for path, other in ((queries, keys), (keys, queries))]
 
-    from dotscore_cli.cli.running import Output
     from dotscore_cli.jobs.similar import Question, Similar, Sizes
     from dotscore_cli.jobs.vector_files import Naming, open_vector_files
     from dotscore_cli.render.files import open_output, refuse_overlap
@@ -91,10 +90,12 @@ def similar(
         for note in files.notes:
             tell(note)
         job = Similar(files.queries, files.keys, question, Sizes(), counter.show if counter else None)
-        notes = _write(job, coordinates, Output(file, chosen, writing, counter))
-    if tables and job.more and limit:
-        first = counted(limit, "query", "queries")
-        notes.append(f"Showed the first {first}, and there are more: use --limit N (0 for all) or --format csv.")
+        if chosen in RECORD_FORMATS:
+            _write_records(job, file, chosen, bom, counter)
+            return DONE
+        from dotscore_cli.cli.running import Output
+
+        notes = _write_tables(job, coordinates, Output(file, chosen, writing, counter))
     for note in notes:
         tell(note)
     return DONE
@@ -113,20 +114,33 @@ def _source(data_file: DataFile, path: str, other: str, by_name: bool) -> "Sourc
     return replace(source, options=replace(source.options, by_name=by_name))
 
 
-def _write(job: "Similar", coordinates: int | None, output: "Output") -> list[str]:
-    """Returns a note on what the tables leave out, if they do."""
-    from dotscore_cli.jobs.similar_records import match_explanations, match_records
+def _write_records(job: "Similar", file: IO[bytes], format_: str, bom: bool, counter: Counter | None) -> None:
+    """`Output.records` would first import all that scoring needs, and slow the start-up."""
+    from dotscore_cli.jobs.similar_records import match_records
+    from dotscore_cli.render.writers import open_writer
 
-    if output.format in RECORD_FORMATS:
-        output.records(lambda encode: map(encode, match_records(job)))
-        return []
+    with open_writer(format_, file, bom) as writer:
+        for records in match_records(job):
+            if counter:
+                counter.clear()
+            writer.write(writer.encode(records))
+            file.flush()
+
+
+def _write_tables(job: "Similar", coordinates: int | None, output: "Output") -> list[str]:
+    """Returns notes on what the tables leave out."""
+    from dotscore_cli.jobs.similar_records import match_explanations, match_records
     from dotscore_cli.render.match_sheets import match_sheet, matches_sheet
 
     if not job.question.explain:
         output.sheets(map(matches_sheet, match_records(job)))
         return []
-    shown = Explaining(top=coordinates).shown(job.keys.width, output.format)
+    width, notes = job.keys.width, []
+    shown = Explaining(top=coordinates).shown(width, output.format)
     output.sheets(map(match_sheet, match_explanations(job, shown)))
-    if coordinates is not None or not shown.top:
-        return []
-    return [f"Listed the {shown.top} largest of {job.keys.width:,} products. --coordinates N lists more, and 0 all."]
+    if coordinates is None and shown.top:
+        notes.append(f"Listed the {shown.top} largest of {width:,} products. --coordinates N lists more, and 0 all.")
+    if job.more and job.question.limit:
+        first = counted(job.question.limit, "query", "queries")
+        notes.append(f"Showed the first {first}, and there are more: use --limit N (0 for all) or --format csv.")
+    return notes

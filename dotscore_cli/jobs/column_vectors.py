@@ -92,6 +92,8 @@ def _up_to_a_fault(batches: Iterator[Assessed]) -> Iterator[tuple[Assessed, int]
 
 
 def _with_no_schema(finding: Finding) -> Finding:
+    if any("leave the cell empty" in sentence for sentence in finding.advice):
+        return replace(finding, advice=(FILL_IN,))
     misleads = finding.rule in ADVICE and any("schema" in sentence for sentence in finding.advice)
     return replace(finding, advice=(ADVICE[finding.rule],)) if misleads else finding
 

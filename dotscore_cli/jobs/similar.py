@@ -1,13 +1,12 @@
 """`dotscore similar`: each query's best keys. Queries are held a group at a time, and the keys stream past each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.metrics import MetricName
 from dotscore_cli.core.search import Found, ScoreOverflowError, Search
-from dotscore_cli.jobs.scan import Progress
 from dotscore_cli.jobs.similar_tile import MATCH_SIZE, Matches, Tile
 from dotscore_cli.jobs.threads import Threads
 from dotscore_cli.load.vectors import VectorFile, Vectors, require_usable
@@ -23,7 +22,7 @@ class Sizes:
 
     group: int = 4_000_000  # numbers held for the queries that share one reading of the keys
     tile: int = 1024  # queries that one thread compares with a block at once
-    block: int = 1 << 21  # numbers in a block of keys, and in its scores against a tile
+    block: int = 1 << 20  # numbers in a block of keys, and in its scores against a tile
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,12 @@ class Question:
 
 class Similar:
     def __init__(
-        self, queries: VectorFile, keys: VectorFile, question: Question, sizes: Sizes, progress: Progress | None = None
+        self,
+        queries: VectorFile,
+        keys: VectorFile,
+        question: Question,
+        sizes: Sizes,
+        progress: Callable[[int], None] | None = None,
     ) -> None:
         self.queries, self.keys, self.question = queries, keys, question
         self._sizes, self._progress, self._keys_read = sizes, progress, 0

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeAlias
 
-from dotscore_cli.jobs.vector_layout import VectorLayout, vector_layout
 from dotscore_cli.load.npy import NpyFile, is_npy
 from dotscore_cli.load.source import Source
 from dotscore_cli.load.vectors import VectorFile
@@ -14,7 +14,10 @@ from dotscore_cli.schema.header import match_header
 from dotscore_cli.schema.types import MAX_FEATURES
 from dotscore_cli.schema.wording import counted, listed, quoted, suggestion
 
-Opened = VectorLayout | NpyFile
+if TYPE_CHECKING:
+    from dotscore_cli.jobs.vector_layout import VectorLayout
+
+Opened: TypeAlias = "VectorLayout | NpyFile"
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,15 @@ def open_vector_files(queries: Source, keys: Source, naming: Naming) -> Iterator
 def _open(source: Source, id_column: str | None, naming: Naming) -> Opened:
     if is_npy(source):
         return NpyFile(source)
+    from dotscore_cli.jobs.vector_layout import vector_layout
+
     if not source.is_delimited:  # --no-header is about the other file
         source = replace(source, options=replace(source.options, no_header=False))
     return vector_layout(source, id_column, naming.ignore)
 
 
-def _layouts(*files: Opened) -> list[VectorLayout]:
-    return [file for file in files if isinstance(file, VectorLayout)]
+def _layouts(*files: Opened) -> list["VectorLayout"]:
+    return [file for file in files if not isinstance(file, NpyFile)]
 
 
 def _require_id(flag: str, name: str | None, *files: Opened) -> None:
@@ -93,7 +98,7 @@ def _paired(queries: Opened, keys: Opened, by_name: bool) -> tuple[VectorFile, V
             raise DotscoreError("--by-name needs both files to have a named column for each coordinate. Leave it out.")
         for layout in named:
             layout.require_words()
-        first, second = (file.file() if isinstance(file, VectorLayout) else file for file in (queries, keys))
+        first, second = (file if isinstance(file, NpyFile) else file.file() for file in (queries, keys))
         return first, second
     # JSON objects have no order to hold another file to.
     model, other = named if named[0].header.ordered or by_name else reversed(named)
