@@ -44,12 +44,12 @@ def fit(frame: pd.DataFrame, categories: list[str]) -> Pipeline:
     return make_pipeline(encode, LogisticRegression()).fit(sample, label)
 
 
-def race(title: str, target: float, pipeline: Pipeline, ours: object, theirs: object, options, calls: int = 1) -> None:
+def race(title: str, target: float, pipeline: Pipeline, frame: object, options, calls: int = 1) -> None:
     schema = dotscore_cli.from_sklearn(pipeline)
     np.testing.assert_allclose(
-        dotscore_cli.score(schema, ours)["probability"], pipeline.predict_proba(theirs)[:, 1], rtol=0, atol=1e-12
+        dotscore_cli.score(schema, frame)["probability"], pipeline.predict_proba(frame)[:, 1], rtol=0, atol=1e-12
     )
-    jobs = [lambda: dotscore_cli.score(schema, ours), lambda: pipeline.predict_proba(theirs)]
+    jobs = [lambda: dotscore_cli.score(schema, frame), lambda: pipeline.predict_proba(frame)]
     turns = [[seconds(job, calls, options.clock) for job in jobs] for _ in range(options.repeats)]
     dotscore, sklearn = (statistics.median(times) for times in zip(*turns, strict=True))
     print(f"| {title} | {dotscore * 1e3:.3g} ms | {sklearn * 1e3:.3g} ms | {sklearn / dotscore:.1f}× | {target}× |")
@@ -67,11 +67,10 @@ def against_sklearn(options) -> None:
     for kind, categories, target in (("numbers", [], 1), ("with categories", CATEGORIES, 3)):
         frame = make_frame(options.rows, categories)
         pipeline = fit(frame, categories)
-        race(f"{options.rows:,} in pandas, {kind}", target, pipeline, frame, frame, options)
+        race(f"{options.rows:,} in pandas, {kind}", target, pipeline, frame, options)
         row = frame[:1]
-        # scikit-learn is given the pandas row that it was fitted for, and then the same Polars row.
-        race(f"1 in Arrow, {kind}", 3, pipeline, pa.Table.from_pandas(row), row, options, calls=200)
-        race(f"1 in Polars, {kind}", 3, pipeline, pl.from_pandas(row), pl.from_pandas(row), options, calls=200)
+        race(f"1 in Arrow, {kind}", 3, pipeline, pa.Table.from_pandas(row), options, calls=200)
+        race(f"1 in Polars, {kind}", 3, pipeline, pl.from_pandas(row), options, calls=200)
 
 
 def on_spark(options) -> None:

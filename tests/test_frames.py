@@ -107,6 +107,7 @@ def test_decimals_keep_their_bin_and_cut_intervals_their_names():
         pd.Series([10**400], dtype=object),
         pl.Series([datetime.timedelta(days=3)]),
         pl.Series([{"a": 1}]),
+        pa.array(pd.period_range("2024", periods=1, freq="M")),
     ],
 )
 def test_what_is_no_number_never_passes_for_one(cells):
@@ -157,6 +158,20 @@ def test_only_the_columns_that_are_needed_are_converted():
 )
 def test_ids_are_copied_as_they_are(ids, expected):
     assert score(PAIR, pd.DataFrame({"id": ids, "x": 1, "y": 1}))["id"].to_pylist() == expected
+
+
+def test_a_result_does_not_change_with_the_frame():
+    frame = pd.DataFrame({"id": [1], "x": pd.array([1], "Int64"), "y": [1.0]})
+    table = score(PAIR, frame, keep=["x", "y"])
+    frame.iloc[0] = 9
+    assert table.to_pylist() == [{"id": 1, "x": 1, "y": 1, "score": 12}]
+
+
+def test_bytes_and_lists_can_be_ids_or_kept():
+    frame = pl.DataFrame({"id": [b"\xff", b"\xfe"], "x": [1, 2], "y": 1, "tags": [["a"], ["b"]]})
+    best = score(PAIR, frame, by_name=True, keep="tags", pick="highest", limit=1)
+    assert best.to_pylist() == [{"id": b"\xfe", "tags": ["b"], "score": 14}]
+    assert rules(PAIR, frame.drop("tags").with_columns(y=None)) == ["empty-cell"]
 
 
 def test_record_batches_streams_and_a_row_of_totals():

@@ -1,7 +1,7 @@
 """Reads the rows of a table in memory, for the same loop that reads files."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -13,6 +13,7 @@ from dotscore_cli.load.batch import Batch, Wanted
 from dotscore_cli.load.frames import Frame
 from dotscore_cli.load.source import Source
 from dotscore_cli.load.typed_columns import require_cells
+from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.notation import PLAIN, Notation
 from dotscore_cli.schema.wording import quoted
@@ -89,11 +90,12 @@ class FrameBatch(Batch):
 
     def place(self, row: int, number: int) -> str:
         """With the id, since a frame that has been filtered or sorted does not show its rows' numbers."""
-        if self._id_column is None or pa.types.is_nested(self.column(self._id_column[0]).type):
-            return super().place(row, number)
-        position, name = self._id_column
-        named = f"{name} {quoted(self.text(position, np.array([row]))[0].as_py())}"
-        return f"row {number} ({named})" if self._numbered else named
+        if self._id_column is not None:
+            position, name = self._id_column
+            with suppress(DotscoreError):  # an id that has no form as text
+                named = f"{name} {quoted(self.text(position, np.array([row]))[0].as_py())}"
+                return f"row {number} ({named})" if self._numbered else named
+        return super().place(row, number)
 
 
 def _usual(column: pa.Array, only_category: bool) -> pa.Array:

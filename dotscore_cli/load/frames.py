@@ -10,11 +10,16 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from dotscore_cli.load.batch import Wanted
+from dotscore_cli.load.buffers import cell_text
 from dotscore_cli.load.typed_columns import UNNAMED_INDEX
 from dotscore_cli.schema.errors import DotscoreError
 
 # How many rows, and a way to get the wanted columns of them, which may be left to another thread.
 Slice = tuple[int, Callable[[], pa.RecordBatch]]
+# Polars hands these over as pointers, or in a type of its own.
+FOREIGN = {"Object", "Int128", "UInt128"}
+# Its stream copies nothing, but may give these as views, from which pyarrow cannot take rows.
+WITH_VIEWS = {"Array", "Binary", "List", "Struct"}
 
 
 class Frame(Protocol):
@@ -51,18 +56,17 @@ class PolarsFrame:
             frame = frame.select(polars.nth(wanted.positions)) if self._lazy else frame[:, wanted.positions]
         if self._lazy:
             frame = frame.collect()
-        # Polars hands these over as pointers, or in a type of its own.
-        if not set(map(type, frame.dtypes)).isdisjoint(foreign := _foreign_types(polars)):
+        kinds = {type(kind).__name__ for kind in frame.dtypes}
+        if kinds & FOREIGN:
             frame = frame.with_columns(
-                polars.Series(column.name, [None if cell is None else str(cell) for cell in column], polars.String)
+                polars.Series(
+                    column.name, [None if cell is None else cell_text(cell) for cell in column], polars.String
+                )
                 for column in frame
-                if type(column.dtype) in foreign
+                if type(column.dtype).__name__ in FOREIGN
             )
-        return slices_of(pa.RecordBatchReader.from_stream(frame).read_all(), wanted.most_rows)
-
-
-def _foreign_types(polars: Any) -> list[type]:
-    return [getattr(polars, name) for name in ("Object", "Int128", "UInt128") if hasattr(polars, name)]
+        table = frame.to_arrow() if kinds & WITH_VIEWS else pa.RecordBatchReader.from_stream(frame).read_all()
+        return slices_of(table, wanted.most_rows)
 
 
 def slices_of(table: pa.Table | pa.RecordBatch, size: int) -> Iterator[Slice]:

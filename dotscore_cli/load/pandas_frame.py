@@ -26,18 +26,21 @@ class PandasFrame:
 
     def slices(self, wanted: Wanted) -> Iterator[Slice]:
         only_numbers = set(wanted.numbers).difference(wanted.texts, wanted.categories)
-        columns = [self._column(position, position in only_numbers) for position in wanted.positions]
+        columns = [
+            self._column(position, position in only_numbers, position in wanted.texts) for position in wanted.positions
+        ]
         length, size = len(self._frame), wanted.most_rows
         for start in range(0, length or 1, size):
             yield min(size, length - start), partial(_batch, columns, slice(start, start + size))
 
-    def _column(self, position: int, only_number: bool) -> Any:
+    def _column(self, position: int, only_number: bool, copied: bool) -> Any:
         series = self._frame.iloc[:, position]
         kind = series.dtype
         if only_number and isinstance(kind, np.dtype) and kind.kind in "fiu" and kind.isnative and kind.itemsize <= 8:
             return series.to_numpy()  # NaN is an empty cell already, and needs no search to become null
         try:
-            return _arrow(series)
+            # A result that shared the frame's memory would change when the frame did.
+            return _arrow(series.copy() if copied else series)
         except UnicodeError as error:
             name = quoted(self.names[position])
             raise DotscoreError(f"column {name} holds text that is not valid Unicode. Decode it again.") from error

@@ -19,6 +19,8 @@ def require_cells(header: Header, types: Mapping[int, pa.DataType], wanted: Want
         name, kind = header.names[position], types[position]
         rule, need = ("bad-number", "number") if position in numbers else ("unknown-category", "category")
         # A duration would pass for a number, in whatever unit it happens to be stored.
-        if pa.types.is_nested(kind) or (position in numbers and pa.types.is_temporal(kind)):
+        # So would a period from pandas, which is stored as a count.
+        coded = isinstance(kind, pa.BaseExtensionType) and kind.extension_name.startswith("pandas.")
+        if coded or pa.types.is_nested(kind) or (position in numbers and pa.types.is_temporal(kind)):
             message = f"{name} holds {kind}, where the schema needs one {need}"
             raise DriftError(header.finding(rule, [name], message, f"Save it as a plain {need}."))
