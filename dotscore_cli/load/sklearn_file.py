@@ -30,7 +30,7 @@ OTHER_FAMILY = re.compile(r'"__class__": "(\w+)",\s*"__module__": "sklearn\.(ens
 
 def load_estimator(path: str, trust: bool) -> tuple[Any, tuple[str, ...]]:
     """The model, and a warning if another version of scikit-learn saved it."""
-    is_skops = ".skops" in Path(path.lower()).suffixes
+    is_skops = path.lower().endswith(".skops")
     with Path(path).open("rb") as file, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         if not is_skops and not trust:

@@ -1,0 +1,56 @@
+"""`dotscore fit`."""
+
+import math
+from typing import Annotated, Literal
+
+import typer
+
+from dotscore_cli.cli.data_file import DataFile
+from dotscore_cli.cli.exits import DONE, tell
+from dotscore_cli.cli.reading import DataPath
+from dotscore_cli.cli.saving import Saving
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.extras import require_extra
+
+
+def fit(
+    data: DataPath,
+    *,
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    link: Annotated[
+        Literal["identity", "sigmoid", "softmax", "exp"],
+        typer.Option(
+            metavar="NAME", help="identity for a number, sigmoid for two classes, softmax for more, exp for counts."
+        ),
+    ] = "identity",
+    l2: Annotated[
+        float, typer.Option("--l2", metavar="STRENGTH", show_default=False, help="Shrink the weights. Try 1.")
+    ] = 0.0,
+    saving: Saving,
+    data_file: DataFile,
+) -> int:
+    """Fit a linear, logistic, multinomial or Poisson model, and write it as a schema.
+
+    Every column of numbers or categories is a feature, unless --id or --ignore
+    names it. Ids, dates and free text are left out.
+
+    \b
+    Examples:
+      dotscore fit houses.csv --target price -o price.yaml
+      dotscore fit examples/wine.csv --target cultivar --link softmax --l2 1
+    """
+    if not (math.isfinite(l2) and l2 >= 0):
+        raise DotscoreError("--l2 must be 0 or more, as in --l2 1.")
+    saving.check(data)
+    source = data_file.source(data)
+    require_extra("sklearn", "fitting a model")
+
+    from dotscore_cli.jobs.fit import FitRequest, fit_schema
+
+    fitted = fit_schema(source, FitRequest(target, link, l2, saving.id_column, saving.ignored))
+    warnings = [f"warning: {warning}" for warning in fitted.warnings]
+    saving.save(fitted.schema, (*fitted.report, *warnings))
+    for line in (*fitted.report, *warnings):
+        tell(line)
+    saving.suggest("explain", data)
+    return DONE
