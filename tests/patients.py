@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 from in_process import records, saved
 from sklearn.datasets import load_diabetes
+from threadpoolctl import threadpool_limits
+
+# Tests run side by side, where a solver's threads would spend their time waiting for each other.
+threadpool_limits(1)
 
 NUMBERS, TEXTS = ["age", "bmi", "bp"], ["sex", "sugar"]
 

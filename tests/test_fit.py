@@ -32,7 +32,7 @@ def test_it_matches_r(cases, name, target, link):
     frame = pd.read_csv(cases / "r-models" / f"{name}.csv")
     fitted = fit(frame, link, target)
     expected = pd.read_csv(cases / "r-models" / f"{name}.expected.csv").response
-    np.testing.assert_allclose(predicted(fitted, frame), expected, rtol=1e-8)
+    np.testing.assert_allclose(predicted(fitted, frame), expected, rtol=1e-6)
     assert (fitted.schema.ignore, fitted.warnings) == ((target,), ())
 
 

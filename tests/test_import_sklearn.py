@@ -252,6 +252,6 @@ def test_the_proof_catches_a_wrong_schema(fault, where):
 def test_examples_hold_the_models_own_scores():
     model = chain(usual(), lm.LogisticRegression()).fit(FRAME, WORSE)
     examples = schema_of_estimator(model).examples
-    rows = pd.DataFrame([example.values for example in examples]).astype(dict.fromkeys(NUMBERS, float))
+    rows = pd.DataFrame([example.values for example in examples]).fillna(np.nan).astype(dict.fromkeys(NUMBERS, float))
     assert len(examples) == 3
     np.testing.assert_allclose([float(e.score) for e in examples], model.decision_function(rows), atol=1e-9, rtol=0)

@@ -49,7 +49,7 @@ def flattened(model: Any, path: tuple[str, ...] = ()) -> list[Step]:
 
 def head_of(steps: list[Step]) -> Head:
     if not steps:
-        raise DotscoreError("the model has no steps.")
+        raise DotscoreError("the model is empty, and makes no predictions. Save the fitted model or pipeline.")
     last = steps[-1]
     with last.named():
         if (kind := kind_of(last.model, ESTIMATORS)) is None:

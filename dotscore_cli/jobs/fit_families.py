@@ -12,7 +12,7 @@ from dotscore_cli.core.arrays import Floats
 from dotscore_cli.jobs.import_types import LinkName
 
 # The default solver stops too early to agree with R beyond three or four digits.
-NEWTON = {"solver": "newton-cholesky", "max_iter": 100, "warm_start": True}
+NEWTON = {"solver": "newton-cholesky", "max_iter": 100}
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,8 @@ class Solution:
     converged: bool
 
 
-def solve(matrix: Floats, targets: Any, link: LinkName, l2: float) -> Solution:
+def solve(matrix: Floats, targets: Any, link: LinkName, l2: float, watched: bool = True) -> Solution:
+    """Seeing which weights run away takes a second, rougher fit, which is made only if they are `watched`."""
     middle = matrix.mean(axis=0)
     columns, mixing, kept = matrix - middle, np.eye(len(middle)), np.ones(len(middle), dtype=bool)
     if not l2:
@@ -39,7 +40,8 @@ def solve(matrix: Floats, targets: Any, link: LinkName, l2: float) -> Solution:
     unit = float(targets.mean()) if link == "exp" else 1
     estimator = FAMILIES[link].estimator(l2 / unit, len(targets))
     found = []
-    for settings in [{}] if link == "identity" else [{"tol": ROUGH}, {"tol": FINE}]:
+    for tolerance in (ROUGH, FINE) if watched and link != "identity" and not l2 else (FINE,):
+        settings = {} if link == "identity" else {"tol": tolerance}
         with warnings.catch_warnings(record=True, action="always") as caught:
             estimator.set_params(**settings).fit(columns, targets / unit if link == "exp" else targets)
         found.append(estimator.coef_ @ mixing.T)
@@ -47,7 +49,7 @@ def solve(matrix: Floats, targets: Any, link: LinkName, l2: float) -> Solution:
     estimator.intercept_ = estimator.intercept_ - found[-1] @ middle + np.log(unit)
     moved = np.abs(np.atleast_2d(found[-1] - found[0])).max(axis=0) * np.ptp(matrix, axis=0)
     converged = not any(issubclass(each.category, ConvergenceWarning) for each in caught)
-    return Solution(estimator, ~kept, (moved > RUNAWAY) & (not l2), converged)
+    return Solution(estimator, ~kept, moved > RUNAWAY, converged)
 
 
 def predictions(estimator: Any, matrix: Floats) -> Floats:
@@ -69,7 +71,8 @@ def held_out(matrix: Floats, targets: Any, link: LinkName, l2: float) -> tuple[A
         rows = order[fold::FOLDS]
         rest = np.delete(np.arange(len(targets)), rows)
         tried.append(targets[rows])
-        predicted.append(predictions(solve(matrix[rest], targets[rest], link, l2).estimator, matrix[rows]))
+        solution = solve(matrix[rest], targets[rest], link, l2, watched=False)
+        predicted.append(predictions(solution.estimator, matrix[rows]))
         if sum(map(len, tried)) >= ENOUGH_HELD_OUT and rarest >= FOLDS:
             break
     return np.concatenate(tried), np.concatenate(predicted)
