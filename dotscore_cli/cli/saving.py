@@ -13,6 +13,9 @@ from dotscore_cli.schema.errors import DotscoreError
 if TYPE_CHECKING:
     from dotscore_cli.schema.types import Schema
 
+# A file behind one of these was opened by the shell, for this run.
+STREAMS = ("/dev/stdout", "/dev/fd/")
+
 
 @dataclass(frozen=True)
 class Saving:
@@ -40,8 +43,7 @@ class Saving:
         if self.output.lower().rpartition(".")[2] in COMPRESSIONS:
             raise DotscoreError(f"{self.output}: a schema is not compressed. End its name with .yaml.")
         path = Path(self.output)
-        # The shell has made the file behind /dev/stdout already, and it is empty.
-        if self.output != "-" and not self.force and path.is_file() and not self.output.startswith("/dev/"):
+        if self.output != "-" and not self.force and path.is_file() and not self.output.startswith(STREAMS):
             raise DotscoreError(f"{self.output} exists. Choose another file, or pass --force to replace it.")
 
     def save(self, schema: "Schema", notes: Sequence[str] = (), unfinished: bool = False) -> None:

@@ -13,7 +13,9 @@ from dotscore_cli.schema.types import Weight
 from dotscore_cli.schema.wording import listed, quoted
 
 TERMS = ("term", "name", "feature", "variable", "predictor", "parameter", "column")
-WEIGHTS = ("estimate", "coef", "coef.", "coefficient", "coefficients", "weight", "weights", "beta", "b", "params")
+WEIGHTS = ("estimate", "coef", "coef.", "coefficient", "coefficients", "weight", "weights", "params")
+# Columns that would change what a weight applies to.
+QUALIFIERS = ("level", "classval0", "bin", "attribute", "center", "centre", "mean", "scale")
 ERRORS = ("std. error", "std.error", "std.err.", "std err", "se(coef)")
 INTERCEPTS = ("(intercept)", "intercept", "const", "constant", "(constant)", "_cons", "bias", "intercept_")
 NO_WEIGHTS = re.compile(r".*(odds|ratio|exp\(|std|\bp.?val|importance).*|or|hr|rr|irr|se|p|pr\(.*")
@@ -43,6 +45,7 @@ def single_terms(table: Table) -> Terms:
         raise table.error(None, "the column y.level gives each class its own weights. Import it with --link softmax.")
     names, others = _term_column(table)
     weights = table.column(WEIGHTS)
+    _refuse_rivals(table, [position for position in others if position != weights and len(others) > 1])
     if weights is None or weights == names:
         if len(others) != 1 or NO_WEIGHTS.fullmatch(fold(table.names[others[0]])):
             among = listed([quoted(name) for name in table.names])
@@ -157,6 +160,15 @@ def _weight(table: Table, row: Row, names: int, position: int) -> float:
     if row.cells[position] == ALIASED:
         return 0.0
     return table.number(row, position, f"the weight of {quoted(row.cells[names])}")
+
+
+def _refuse_rivals(table: Table, unread: list[int]) -> None:
+    for name in (table.names[position] for position in unread):
+        if fold(name) in WEIGHTS:
+            raise table.error(None, f"two columns could hold the weights, and {quoted(name)} is one. Keep one.")
+        if fold(name) in QUALIFIERS:
+            advice = "Write a level in its term, as in home=rent, or remove the column if it changes nothing."
+            raise table.error(None, f"the column {quoted(name)} may change what the weights mean. {advice}")
 
 
 def _refuse_repeats(table: Table, terms: list[Term]) -> None:

@@ -13,6 +13,7 @@ from dotscore_cli.schema.survey import Column, Survey
 from dotscore_cli.schema.types import Feature, Weight
 from dotscore_cli.schema.wording import listed, quoted
 
+MOST_REFUSALS = 8
 Meant = tuple[Term, Meaning]
 
 
@@ -61,11 +62,17 @@ def _varies(column: Column | None) -> bool:
 
 def _meanings(table: Table, terms: list[Term], data: Survey | None) -> list[Meant]:
     reader, choices = TermReader(data), []
+    refused: list[tuple[Term, str]] = []
     for term in terms:
         try:
             choices.append(reader.meanings(term.text))
         except DotscoreError as error:
-            raise table.error(term.row, str(error)) from error
+            refused.append((term, str(error)))
+            if len(refused) == MOST_REFUSALS:
+                break
+    if refused:
+        (first, message), others = refused[0], [quoted(term.text) for term, _ in refused[1:]]
+        raise table.error(first.row, f"{message} Also refused: {listed(others)}." if others else message)
     numbers = {found[0].column for found in choices if found[0].level is None}
     factors = {found[0].column for found in choices if len(found) == 1 and found[0].level is not None}
     meant = []

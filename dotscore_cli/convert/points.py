@@ -52,7 +52,7 @@ def is_points_table(table: Table) -> bool:
 
 
 def card_of(table: Table, data: Survey | None) -> Card:
-    variables = _variables(table)
+    variables = _variables(table, data)
     bases = [name for name in variables if BASE.fullmatch(fold(name)) and len(variables[name]) == 1]
     if len(bases) > 1 or len(bases) == len(variables):
         raise table.error(None, "a points table needs bins, and at most one row of base points.")
@@ -68,20 +68,22 @@ def card_of(table: Table, data: Survey | None) -> Card:
             entries = [
                 e for e in entries if e.label != SPECIAL and not (numeric and e.count == 0 and _is_word(e.label))
             ]
-        features.append((_bins if numeric else _categories)(table, column.name if column else name, entries, column))
+        features.append((_bins if numeric else _categories)(table, name, entries, column))
     warnings = _judge_uncoded(table, uncoded)
     if not bases and all(min(entry.points for entry in entries) == 0 for entries in variables.values()):
         warnings.append("there are no base points. If optbinning had intercept_based=True, set bias to its intercept_.")
     return Card(features, base, warnings)
 
 
-def _variables(table: Table) -> dict[str, list[Entry]]:
+def _variables(table: Table, data: Survey | None) -> dict[str, list[Entry]]:
     names, labels, points = (table.column(headings) or 0 for headings in HEADINGS)
     counts = table.column(["count"])
     variables: dict[str, list[Entry]] = {}
     name = ""
     for row in table.rows:
         name = tidy(row.cells[names]) or name  # a spreadsheet's merged cells name a variable once
+        if data and (column := data.find(name)):
+            name = column.name
         if not name or not (row.cells[labels] or BASE.fullmatch(fold(name))):
             raise table.error(row, f"this row has no {'bin' if name else 'variable'}. Fill it in, or remove the row.")
         number = table.number(row, points, f"the cell of points for {quoted(name)}")

@@ -48,7 +48,7 @@ class TermReader:
         self._data = data
         self._levels: dict[str, Categories] = {}
         # R's read.csv turns what it cannot have in a name into dots.
-        self._mangled = {_r_name(column.name): column for column in data.columns} if data else {}
+        self._mangled = {_r_name(column.name): column for column in reversed(data.columns)} if data else {}
 
     def meanings(self, term: str) -> list[Meaning]:
         """All that the term could mean. A column of just that name comes first."""

@@ -16,12 +16,14 @@ DATE = re.compile(
     rf"|(\d\d?\.?[- ]?)?{MONTH}\.?[- ]?(\d\d?,? )?(\d\d){{1,2}})([T ,]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+PACKED_DATE = re.compile(r"(19|20)\d\d[01]\d([0-3]\d)?|1\d{9}(\d{3})?")  # or seconds since 1970
 # A number that scoring will refuse, with the cause: it has a unit, or a mark that this file does not use.
 AMOUNT = re.compile(r"[-+−(]?[$€£¥]? ?[-+−]?[0-9][0-9.,' ]* ?[%$€£¥]?\)?")
 CODE = re.compile(r"0[0-9]+")
 # These are matched to a name in snake case.
 ID_NAME = re.compile(r"(.*_)?(id|uuid|guid)|id_.*|key|(row|case|record|serial|account)_?(no|nr|num|number)")
 INDEX_NAME = re.compile(r"|unnamed_0|index|level_0|row|row_?names")
+DATE_NAME = re.compile(r"date|timestamp|_(at|on)$")
 TIME_NAME = re.compile(r"(^|_)([xyt]|(time|day|week|month|quarter|year|period|step|trend|age)s?)($|_)")
 PERSONAL = re.compile(
     r"((first|last|full|given|family|middle|sur|user|customer|client|applicant|patient|employee|contact)_?)?name"
@@ -39,8 +41,14 @@ def _kind(name: str, tally: Tally, rows: int) -> Kind:
         return "text"
     if not tally.filled:
         return "empty"
-    if tally.temporal or _mostly(DATE, tally):
+    if (
+        tally.temporal
+        or (tally.odd and _mostly(DATE, tally))
+        or (DATE_NAME.search(name) and _mostly(PACKED_DATE, tally))
+    ):
         return "date"
+    if tally.fractions and tally.odd is None:
+        return "number"
     counts = tally.levels or Counter(tally.sample)
     unique = tally.filled == rows and not tally.repeats and max(counts.values()) == 1
     scattered = (
@@ -73,7 +81,8 @@ def _holds_numbers(tally: Tally) -> bool:
     if tally.odd is None or (_mostly(AMOUNT, tally) and AMOUNT.fullmatch(tally.odd)):
         return True
     varied = tally.levels is None or len(tally.levels) > FEW_CODES or tally.fractions
-    return 2 * tally.numbers > tally.filled and (varied or not re.search(r"\w\w|\d", tally.odd))
+    stray = tally.filled - tally.numbers <= max(1, tally.filled // 100) or not re.match(r"[^#]*(\w\w|\d)", tally.odd)
+    return 2 * tally.numbers > tally.filled and (varied or stray)
 
 
 def _mostly(pattern: re.Pattern[str], tally: Tally) -> bool:

@@ -13,6 +13,7 @@ from dotscore_cli.schema.names import tidy
 from dotscore_cli.schema.notation import Empties, Notation
 
 MOST_LEVELS = 2000
+MOST_FRACTIONS = 100  # measurements are seldom levels, and a wide file has many columns of them
 SAMPLE = 200
 EMPTIES = Empties.of(())
 
@@ -51,10 +52,11 @@ class Tally:
     def _count(self, texts: pa.Array) -> None:
         counts = pc.value_counts(texts)
         self.repeats |= len(counts) < len(texts)
-        if self.levels is not None and len(counts) <= MOST_LEVELS:
+        most = MOST_FRACTIONS if self.fractions and self.odd is None else MOST_LEVELS
+        if self.levels is not None and len(counts) <= most:
             for level, count in zip(counts.field(0).to_pylist(), counts.field(1).to_pylist(), strict=True):
                 self.levels[tidy(level)] += count
-        if self.levels is not None and max(len(counts), len(self.levels)) > MOST_LEVELS:
+        if self.levels is not None and max(len(counts), len(self.levels)) > most:
             self.levels = None
 
 
