@@ -1,0 +1,42 @@
+"""Imports a model and scores rows with the result, without starting a process."""
+
+from contextlib import ExitStack
+
+import pytest
+from in_process import records, saved
+
+from dotscore_cli.jobs.import_model import import_model
+from dotscore_cli.jobs.import_types import ImportRequest
+from dotscore_cli.jobs.survey import survey
+from dotscore_cli.load.schema_file import parse_schema
+from dotscore_cli.render.schema_yaml import schema_text
+from dotscore_cli.schema.errors import DotscoreError
+
+
+def imported(model, data=None, name="model.csv", **request):
+    with ExitStack() as stack:
+        surveyed = None if data is None else survey(stack.enter_context(saved(data)))
+        return import_model(ImportRequest(stack.enter_context(saved(model, name)), surveyed, **request))
+
+
+def schema_from(*arguments, **request):
+    """As it loads from the file that would be written."""
+    return parse_schema("schema.yaml", schema_text(imported(*arguments, **request).schema).encode()).schema
+
+
+def refusal(*arguments, **request):
+    with pytest.raises(DotscoreError) as caught:
+        schema_from(*arguments, **request)
+    return str(caught.value)
+
+
+def scored(schema, data, column="score", **request):
+    with saved(data) as source:
+        return [record[column] for record in records(schema, source, **request)]
+
+
+def score_or_none(schema, header, cell):
+    """None where the row is a finding."""
+    with saved(f"{header}\n{cell}\n", by_name=True) as source:
+        rows = records(schema, source, rejected=[])
+    return rows[0]["score"] if rows else None
