@@ -1,54 +1,114 @@
-"""Makes the benchmark's seeded data, with a schema for dotscore and the same model as JSON for the peers."""
+"""Makes the benchmarks' seeded data, and schemas in JSON, which dotscore reads as YAML and the peers as it is."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-FEATURES = 20
-CHUNK = 500_000
-NAMES = [f"x{index:02}" for index in range(FEATURES)]
+CELLS_AT_ONCE = 10_000_000
+NAMES = [f"x{index:02}" for index in range(20)]
+WIDE = [f"e{index}" for index in range(1536)]
+LEVELS = {f"c{index}": [f"level_{index}_{level}" for level in range(3 + 4 * index)] for index in range(12)}
+BINNED = NAMES[:8]
+WORDS = ["called", "back", 'said "later"', "about the loan,", "twice\n", "no answer;", "sent the forms\n", "à revoir"]
+
+Columns = Callable[[np.random.Generator, int], dict]
 
 
-def write_rows(path: Path, rows: int) -> Path:
-    """An id and numbers of several sizes with four decimals, as an export of measurements has them."""
+def numbers(random, count, names=NAMES):
+    """Of several sizes, with four decimals, as an export of measurements has them."""
+    return {name: random.normal(0, 10 ** (index % 3), count).round(4) for index, name in enumerate(names)}
+
+
+def wide(random, count):
+    return {name: random.normal(0, 0.03, count).round(6) for name in WIDE}
+
+
+def lookups(random, count):
+    chosen = {name: pl.Series(levels).gather(random.integers(0, len(levels), count)) for name, levels in LEVELS.items()}
+    return chosen | numbers(random, count, BINNED)
+
+
+def noted(random, count):
+    notes = pl.Series([" ".join(random.choice(WORDS, random.integers(20, 150))) for _ in range(1000)])
+    return numbers(random, count) | {"note": notes.gather(random.integers(0, 1000, count))}
+
+
+def dirty(random, count):
+    """One row in a hundred has a word in one of its cells."""
+    spoilt = np.where(random.random(count) < 0.01, random.integers(0, len(NAMES), count), -1)
+    cells = [pl.Series(column).cast(pl.String) for column in numbers(random, count).values()]
+    return {name: cells[index].scatter(np.flatnonzero(spoilt == index), "#VALUE!") for index, name in enumerate(NAMES)}
+
+
+def logged(weights, bias):
+    """Columns with a score beside them, to two decimals."""
+
+    def columns(random, count):
+        cells = numbers(random, count)
+        return cells | {"score": (np.column_stack(list(cells.values())) @ weights + bias).round(2)}
+
+    return columns
+
+
+def write_rows(path: Path, rows: int, columns: Columns = numbers, **csv_options) -> Path:
+    """With an id before the `columns`, in the format that the name asks for."""
     if path.exists():
         return path
     random = np.random.default_rng(1)
-    draft = path.with_suffix(".draft")
-    with draft.open("wb") as file:
-        for start in range(0, rows, CHUNK):
-            count = min(CHUNK, rows - start)
-            columns = {"id": "r" + pl.Series(np.arange(start, start + count)).cast(pl.String).str.zfill(8)}
-            for index, name in enumerate(NAMES):
-                columns[name] = random.normal(0, 10 ** (index % 3), count).round(4)
-            pl.DataFrame(columns).write_csv(file, include_header=not start)
+    step = CELLS_AT_ONCE // len(columns(np.random.default_rng(0), 1))
+    draft, parquet = path.with_name(f"draft-{path.name}"), None
+    with pa.output_stream(draft) as file:
+        for start in range(0, rows, step):
+            count = min(step, rows - start)
+            ids = "r" + pl.Series(np.arange(start, start + count)).cast(pl.String).str.zfill(8)
+            frame = pl.DataFrame({"id": ids, **columns(random, count)})
+            if path.suffix == ".parquet":
+                table = frame.to_arrow()
+                parquet = parquet or pq.ParquetWriter(file, table.schema)
+                parquet.write_table(table)
+            elif path.suffix == ".jsonl":
+                file.write(frame.write_ndjson().encode())
+            else:
+                file.write(frame.write_csv(include_header=not start, **csv_options).encode())
+        if parquet:
+            parquet.close()
     return draft.replace(path)
 
 
-def write_models(folder: Path) -> None:
-    """YAML holds JSON, so one file serves dotscore and the peers alike."""
+def write_models(folder: Path) -> dict:
     random = np.random.default_rng(2)
 
-    def features(*shape):
-        weights = [random.normal(0, 0.4 / 10 ** (index % 3), shape).tolist() for index in range(FEATURES)]
-        return [
-            {"name": name, "weight": weight, "center": 0, "reason": name}
-            for name, weight in zip(NAMES, weights, strict=True)
-        ]
+    def features(*shape, names=NAMES):
+        weights = [random.normal(0, 0.4 / 10 ** (index % 3), shape).tolist() for index in range(len(names))]
+        return [{"name": n, "weight": w, "center": 0, "reason": n} for n, w in zip(names, weights, strict=True)]
 
     def layer(inputs, outputs):
         return {"activation": "relu", "weights": random.normal(0, 0.3, (inputs, outputs)).tolist(), "bias": 0.1}
 
+    def binned(index, name):
+        bounded = [{"below": edge * 10 ** (index % 3), "weight": random.normal()} for edge in (-1, -0.5, 0, 0.5, 1)]
+        return {"name": name, "bins": [*bounded, {"weight": random.normal()}]}
+
     decision = {"when": "score > 0", "then": "accept", "else": "review"}
+    linear = {"features": features(), "bias": 0.25, "link": "sigmoid", "decision": decision}
+    categories = [{"name": name, "categories": {key: random.normal() for key in keys}} for name, keys in LEVELS.items()]
     models = {
-        "linear": {"features": features(), "bias": 0.25, "link": "sigmoid", "decision": decision},
+        "linear": linear,
         "classes": {"features": features(10), "classes": list("abcdefghij"), "link": "softmax"},
         "layers": {"features": features(16), "layers": [layer(16, 8), layer(8, 1)], "link": "sigmoid"},
+        "retuned": linear | {"features": features()},
+        "ranged": linear | {"features": [feature | {"min": -1000, "max": 1000} for feature in linear["features"]]},
+        "profiled": linear,
+        "wide": linear | {"features": features(names=WIDE)},
+        "huge": linear | {"features": features(names=[f"f{index}" for index in range(100_000)])},
+        "lookups": linear | {"features": [*categories, *(binned(*pair) for pair in enumerate(BINNED))]},
     }
-    models["retuned"] = {**models["linear"], "features": features()}
-    ranged = [{**feature, "min": -1000, "max": 1000} for feature in models["linear"]["features"]]
-    models["ranged"] = {**models["linear"], "features": ranged}
     for name, model in models.items():
-        (folder / f"{name}.yaml").write_text(json.dumps({"dotscore": 1, "name": name, "id": "id", **model}))
+        keys = {"dotscore": 1, "name": name, "id": "id", "ignore": ["note", "score"]}
+        (folder / f"{name}.yaml").write_text(json.dumps(keys | model))
+    return models

@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,7 @@ LONG_SECONDS = 10
 class Job:
     command: list[str | Path]
     output: Path
+    stdin: Path | None = None  # a file to pipe in
     times: list[float] = field(default_factory=list)
 
     @property
@@ -27,7 +29,11 @@ class Job:
     def start(self) -> subprocess.Popen:
         self.output.unlink(missing_ok=True)
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-        return subprocess.Popen(self.command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        pipe = self.stdin and subprocess.Popen(["cat", self.stdin], stdout=subprocess.PIPE).stdout
+        with pipe or nullcontext():
+            return subprocess.Popen(
+                self.command, env=environment, stdin=pipe, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+            )
 
     def finish(self, process: subprocess.Popen) -> None:
         _, errors = process.communicate()

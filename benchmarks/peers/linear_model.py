@@ -1,10 +1,11 @@
-"""What every peer script is given: `python SCRIPT MODEL DATA OUTPUT`."""
+"""What every peer script is given: `python SCRIPT MODEL DATA OUTPUT [semicolons] [rejects] [multiline]`."""
 
 import json
 import sys
 from pathlib import Path
 
-MODEL, DATA, OUTPUT = sys.argv[1:]
-_model = json.loads(Path(MODEL).read_text())
-WEIGHTS = {feature["name"]: feature["weight"] for feature in _model["features"]}
-BIAS = _model["bias"]
+MODEL, DATA, OUTPUT, *OPTIONS = sys.argv[1:]
+SCHEMA = json.loads(Path(MODEL).read_text())
+FEATURES = SCHEMA["features"]
+WEIGHTS = {feature["name"]: feature.get("weight") for feature in FEATURES}
+BIAS = SCHEMA.get("bias", 0.0)
