@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from run import DOTSCORE, PEERS, header, row
+from bench import DOTSCORE, PEERS, header, row
 from timing import Job, time_in_turns
 
 import dotscore_cli
