@@ -27,6 +27,7 @@ def surveyed(content, name="data.csv", **options):
     [
         (f"x,home\n{ROWS}", "data.csv"),
         (f"Loans, by branch\n\nx,home\n{ROWS}", "data.csv"),
+        (f"Loans, by branch\n# saved on Monday,late\nx,home\n{ROWS}", "data.csv"),
         (f"Loans,\n,\nx,home\n{ROWS}Total,\n", "data.csv"),
         ("Loans, by branch\nsep=;\nx;home;\r\n1,5;own;\r\n2,5;rent;\r\n;own;\r\n", "data.csv"),
         ("x|home\n" + ROWS.replace(",", "|"), "data.txt"),

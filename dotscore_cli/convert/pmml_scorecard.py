@@ -42,7 +42,8 @@ def _feature(characteristic: Element, fields: Fields) -> Feature:
         if len(parts(attribute)) != 1:
             raise DotscoreError(f"each Attribute of {called(characteristic)} needs one predicate. Export it again.")
         attributes.append((predicates.read(parts(attribute)[0]), number(attribute, "partialScore")))
-    if (len(predicates.mentioned) + len(field.listed) + len(field.intervals)) * predicates.count > MOST_COMPARISONS:
+    values = len(predicates.mentioned) + len(field.listed) + len(field.intervals)
+    if values * (predicates.count + len(field.intervals)) > MOST_COMPARISONS:
         raise DotscoreError(
             f"{called(characteristic)} has over {MOST_COMPARISONS:,} pairs of value and predicate, the limit."
         )

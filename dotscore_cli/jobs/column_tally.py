@@ -1,12 +1,14 @@
 """Counts what one column's cells are, batch by batch, in flat memory."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dotscore_cli.core.arrays import Floats
 from dotscore_cli.load.buffers import as_text
 from dotscore_cli.load.numbers import read_numbers
 from dotscore_cli.schema.names import tidy
@@ -30,13 +32,7 @@ class Tally:
     sample: list[str] = field(default_factory=list)  # the first cells that are not empty
     levels: Counter[str] | None = field(default_factory=Counter)
 
-    def add(self, cells: pa.Array, notation: Notation) -> None:
-        self.temporal |= pa.types.is_temporal(cells.type)
-        self.nested |= _has_no_text(cells.type)
-        if self.nested or not len(cells):
-            return
-        texts = as_text(cells)
-        (numbers,) = read_numbers(pa.record_batch({"cells": texts}), notation, EMPTIES)
+    def add(self, texts: pa.Array, numbers: Floats) -> None:
         finite, odd, filled = np.isfinite(numbers), np.isinf(numbers), ~np.isnan(numbers)
         self.filled += int(filled.sum())
         self.numbers += int(finite.sum())
@@ -58,6 +54,20 @@ class Tally:
                 self.levels[tidy(level)] += count
         if self.levels is not None and max(len(counts), len(self.levels)) > most:
             self.levels = None
+
+
+def add_batch(tallies: Sequence[Tally], columns: Sequence[pa.Array], notation: Notation) -> None:
+    """Reads the numbers of all columns in one call, since a wide file has thousands."""
+    texts = {}
+    for position, (tally, cells) in enumerate(zip(tallies, columns, strict=True)):
+        tally.temporal |= pa.types.is_temporal(cells.type)
+        tally.nested |= _has_no_text(cells.type)
+        if not tally.nested and len(cells):
+            texts[str(position)] = as_text(cells)
+    for (label, cells), numbers in zip(
+        texts.items(), read_numbers(pa.record_batch(texts), notation, EMPTIES), strict=True
+    ):
+        tallies[int(label)].add(cells, numbers)
 
 
 def _has_no_text(kind: pa.DataType) -> bool:

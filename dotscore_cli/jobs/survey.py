@@ -4,7 +4,7 @@ from collections import Counter
 
 from dotscore_cli.core.arrays import Ints
 from dotscore_cli.jobs.column_kinds import column_of
-from dotscore_cli.jobs.column_tally import Tally
+from dotscore_cli.jobs.column_tally import Tally, add_batch
 from dotscore_cli.jobs.stray_rows import totals_row
 from dotscore_cli.load.batch import Batch
 from dotscore_cli.load.readers import open_reader
@@ -28,9 +28,8 @@ def survey(source: Source) -> Survey:
             if source.is_delimited and totals_row(cells.batch, [0], kept[-1:]) and not _is_level(cells.batch, kept):
                 kept = kept[:-1]
             rows += len(kept)
-            for position, tally in enumerate(tallies):
-                column = cells.batch.kept(position)
-                tally.add(column if len(kept) == len(column) else column.take(kept), cells.batch.notation)
+            held = map(cells.batch.kept, range(len(tallies)))
+            add_batch(tallies, [c if len(c) == len(kept) else c.take(kept) for c in held], cells.batch.notation)
     if fault and not rows:
         raise DriftError(fault)
     columns = [column_of(name, tally, rows) for name, tally in zip(header.names, tallies, strict=True)]

@@ -138,7 +138,9 @@ def _candidates(
             except csv.Error as error:
                 raise source.too_long(index + 1) from error
             if any(cell.strip() for cell in cells):
-                yield Candidate(index + 1, index + reader.line_num, separator, cells)
+                yield Candidate(
+                    index + 1, index + reader.line_num, separator, cells, f"{separator} ".encode() in lines[index]
+                )
 
 
 def _assume_header(candidates: Sequence[Candidate], source: Source, schema: Schema, usual: str) -> CsvStart:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from dotscore_cli.schema.notation import EMPTY_WORDS, PLAIN, Notation
 
@@ -20,6 +20,7 @@ class Candidate:
     last_line: int
     separator: str
     cells: list[str]
+    spaced: bool  # a space follows a separator, as in prose
 
 
 def table_among(candidates: Sequence[Candidate], separators: str) -> list[Candidate]:
@@ -45,8 +46,9 @@ def header_among(table: Sequence[Candidate]) -> tuple[Candidate, bool]:
     first = named[0] if named else full[0]
     below = [record for record in full if record.line > first.line]
     if not _is_row(first, below):
-        is_title = len(below) > 1 and below[0].line > first.last_line + 1 and below[1].line == below[0].last_line + 1
-        return (below[0] if is_title and _names_numbers(below[0], below[1:]) else first), False
+        while below and _is_title(first, below[0], below[1:]):
+            first, *below = below
+        return first, False
     # A header of another width, or with gaps, is still the header. The rows will show what is wrong with it.
     above = [record for record in table if record.line < first.line and sum(map(bool, record.cells)) > 1]
     return next(((record, False) for record in reversed(above) if not _is_row(record, full)), (first, True))
@@ -71,6 +73,20 @@ def _usual_width(table: Sequence[Candidate]) -> int:
         if usual == 1 and len(table) > 1 and len(table[-2].cells) == len(table[-1].cells)
         else usual
     )
+
+
+def _is_title(record: Candidate, following: Candidate, rows: Sequence[Candidate]) -> bool:
+    """Two lines of words may be a title and the header, or the header and a row of units."""
+    set_apart = following.line > record.last_line + 1 and bool(rows) and rows[0].line == following.last_line + 1
+    is_prose = record.spaced and bool(rows) and not rows[0].spaced
+    is_comment = record.cells[0].startswith("# ")
+    if not (set_apart or is_prose or is_comment) or _has_number(following):
+        return False
+    return _names_numbers(following, list(dropwhile(lambda row: not _has_number(row), rows)))
+
+
+def _has_number(record: Candidate) -> bool:
+    return any(map(_is_number, record.cells))
 
 
 def _is_row(record: Candidate, below: Sequence[Candidate]) -> bool:
