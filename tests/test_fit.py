@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from driver import WINE
-from in_process import saved
+from in_process import records, saved
 from patients import FRAME, GRADE, PROGRESS, WORSE, scored
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
@@ -128,6 +128,18 @@ def test_the_last_class_is_the_positive_one(no, yes):
     assert predicted(fitted, pd.DataFrame({"x": ["a", "b"]})) == pytest.approx([3 / 4, 1 / 5])
     assert (fitted.schema.decision.then, fitted.schema.decision.otherwise) == (yes, no)
     assert fitted.warnings == ("y is empty in 2 rows, left out of the fit.",)
+
+
+def test_spellings_of_a_category():
+    fitted = fit("x,y\n" + "low,1\n\uff4cow,3\nhigh,5\nHigh,8\n" * 3)
+    assert predicted(fitted, pd.DataFrame({"x": ["low", "high", "High"]})) == pytest.approx([2, 5, 8])
+    assert "letter case" in fitted.warnings[0]
+
+
+def test_a_file_with_no_header():
+    with saved("3,1.5\n5,2.5\n9,4.5\n", no_header=True) as source:
+        schema = fit_schema(source, FitRequest("x1")).schema
+        assert [record["score"] for record in records(schema, source)] == pytest.approx([3, 5, 9])
 
 
 def test_held_out_rows_expose_a_fit_to_noise():

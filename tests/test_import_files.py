@@ -1,6 +1,8 @@
 """`dotscore import` on saved scikit-learn and ONNX models."""
 
 import pickle
+import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import joblib
 import numpy as np
 import pytest
 import skops.io
+from driver import ROOT
 from in_process import saved
 from patients import FRAME, WORSE
 from skl2onnx import to_onnx
@@ -19,6 +22,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
+from transcripts import replay
 
 from dotscore_cli.jobs.import_model import import_model
 from dotscore_cli.jobs.import_types import ImportRequest
@@ -121,3 +125,13 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch, module, name, ex
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(DotscoreError, match=rf"uv tool install '\.\[{extra}\]'"):
         load(b"", name)
+
+
+def test_the_three_commands_in_the_docs(tmp_path, monkeypatch):
+    page = (ROOT / "docs/import.md").read_text(encoding="utf-8")
+    (script,) = re.findall(r"(?s)```python\n(.*?)```", page)
+    (session,) = re.findall(r"(?s)\$ python train.py\n(.*?)```", page)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec(script, {})
+    assert replay(session, tmp_path) == session

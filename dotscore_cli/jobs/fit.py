@@ -1,18 +1,17 @@
 """Fits a model to a data file, and returns it as a proven schema with an account of the fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any
 
 import numpy as np
+from msgspec import structs
 from sklearn.pipeline import make_pipeline
 
-from dotscore_cli.core.arrays import Floats, Mask
-from dotscore_cli.jobs.fit_design import Design, design_of
-from dotscore_cli.jobs.fit_families import FAMILIES, Family
+from dotscore_cli.jobs.fit_design import design_of
+from dotscore_cli.jobs.fit_families import FAMILIES
+from dotscore_cli.jobs.fit_report import doubts, heading, measures, troubles, unused
 from dotscore_cli.jobs.fit_rows import read_rows
-from dotscore_cli.jobs.fit_solve import Solution, held_out, predictions, solve
+from dotscore_cli.jobs.fit_solve import held_out, predictions, solve
 from dotscore_cli.jobs.fit_target import as_target, classes_of, numbers_of
 from dotscore_cli.jobs.import_sklearn import schema_of_estimator
 from dotscore_cli.jobs.import_types import LinkName, name_of
@@ -22,9 +21,7 @@ from dotscore_cli.load.source import Source
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.survey import Column, Survey
 from dotscore_cli.schema.types import Schema
-from dotscore_cli.schema.wording import counted, listed, plain, quoted
-
-UNUSED = {"id": "an id", "date": "dates", "text": "free text", "empty": "empty"}
+from dotscore_cli.schema.wording import quoted
 
 
 @dataclass(frozen=True)
@@ -62,23 +59,17 @@ def fit_schema(source: Source, request: FitRequest) -> Fitted:
         solution.estimator.classes_ = np.array(classes, dtype=object)
     schema = schema_of_estimator(make_pipeline(design.encoder, solution.estimator), name=name_of(source))
 
-    penalty = f", with --l2 {plain(request.l2)}" if request.l2 else ""
-    report = [
-        f"{family.title} of {target.name} on {counted(len(schema.features), 'feature')} and "
-        f"{counted(len(targets), 'row')}{penalty}.",
-        *([f"The probability is that of {quoted(classes[1])}."] if len(classes) == 2 else []),
-        *_measures(family, (targets, predicted), held_out(design.matrix, targets, link, request.l2)),
-    ]
-    unused = [f"{c.name} ({UNUSED.get(c.kind, 'one value')})" for c in others if c.name and c.name not in features]
-    report += [f"Not used: {listed(unused, most=20)}."] if unused else []
-    warnings = [f"{target.name} is empty in {counted(table.skipped, 'row')}, left out of the fit."] * bool(
-        table.skipped
+    report = (
+        *heading(link, request.l2, target.name, classes, len(schema.features), len(targets)),
+        *measures(family, (targets, predicted), held_out(design.matrix, targets, link, request.l2)),
+        *unused([column for column in others if column.name and column.name not in features]),
     )
     is_perfect = bool(classes) and not request.l2 and bool((predicted.argmax(axis=1) == targets).all())
-    warnings += _troubles(design, solution, is_perfect)
-    return Fitted(
-        with_other_columns(schema, data, request.id, (target.name, *request.ignore)), tuple(report), tuple(warnings)
-    )
+    warnings = (*doubts(schema, target.name, table.skipped), *troubles(design, solution, is_perfect))
+    schema = with_other_columns(schema, data, request.id, (target.name, *request.ignore))
+    if not data.named:  # nothing else would say where the target stands
+        schema = structs.replace(schema, columns=tuple(data.names))
+    return Fitted(schema, report, warnings)
 
 
 def _columns(data: Survey, request: FitRequest) -> tuple[Column, list[Column]]:
@@ -94,31 +85,3 @@ def _columns(data: Survey, request: FitRequest) -> tuple[Column, list[Column]]:
 
 def _likely_id(columns: Sequence[Column]) -> str | None:
     return next((column.name for column in columns if column.kind == "id" and column.name), None)
-
-
-def _measures(family: Family, fitted: tuple[Any, Floats], tried: tuple[Any, Floats] | None) -> Iterator[str]:
-    for label, rows in (("Fitted rows:  ", fitted), ("Held-out rows:", tried)):
-        if rows is None:
-            yield f"{label} none, as there are too few to spare"
-            continue
-        with np.errstate(all="ignore"):
-            yield f"{label} " + ", ".join(f"{name} {value:z.4g}" for name, value in family.measures(*rows).items())
-
-
-def _troubles(design: Design, solution: Solution, is_perfect: bool) -> Iterator[str]:
-    def owners(columns: Mask) -> str:
-        return listed(list(dict.fromkeys(compress(design.owners, columns))))
-
-    if solution.aliased.any():
-        yield (
-            f"columns are collinear: those before them explain all or part of {owners(solution.aliased)}. That "
-            "part has a weight of 0, and its effect is credited to the others. Pass --ignore to choose, or --l2 1."
-        )
-    if is_perfect or solution.runaway.any():
-        culprits = "the features" if is_perfect else owners(solution.runaway)
-        yield (
-            f"the fit did not converge: {'all' if is_perfect else 'some'} rows are separated perfectly by {culprits}, "
-            "so weights grow without limit and their size means nothing. Pass --l2 1."
-        )
-    elif not solution.converged:
-        yield "the fit did not converge, so the weights may not be the best. Pass --l2 1, or a larger value."

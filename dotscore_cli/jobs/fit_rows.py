@@ -14,6 +14,7 @@ from dotscore_cli.jobs.scan import open_scan
 from dotscore_cli.jobs.selection import Selection
 from dotscore_cli.load.source import Source
 from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.names import plainest
 from dotscore_cli.schema.survey import Column, Survey
 from dotscore_cli.schema.types import Feature, Schema
 
@@ -32,7 +33,7 @@ class Table:
 def read_rows(source: Source, data: Survey, features: Sequence[Column], target: Column, id_column: str | None) -> Table:
     """A cell that scoring would refuse stops the fit, with the same finding."""
     chosen = {column.name: column for column in (*features, target)}
-    columns = [chosen[name] for name in data.names if name in chosen]
+    columns = [_one_spelling(chosen[name]) for name in data.names if name in chosen]
     headless = source.options.no_header
     model = Model(
         Schema(
@@ -54,6 +55,17 @@ def read_rows(source: Source, data: Survey, features: Sequence[Column], target: 
     frame = pd.DataFrame(cells)
     known = frame[frame[target.name].notna()]
     return Table(known.drop(columns=[target.name]), known[target.name], len(frame) - len(known))
+
+
+def _one_spelling(column: Column) -> Column:
+    """Levels that differ only in Unicode form or invisible padding are one category."""
+    if column.kind != "category":
+        return column
+    spellings: dict[str, str] = {}
+    for level in column.levels or ():
+        if (form := plainest(level)) == level or form not in spellings:
+            spellings[form] = level
+    return replace(column, levels=tuple(level for level in column.levels or () if spellings[plainest(level)] == level))
 
 
 def _unweighted(column: Column) -> Feature:

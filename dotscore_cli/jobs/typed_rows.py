@@ -33,5 +33,5 @@ def regrouped(name: str, value: str, names: Names) -> tuple[str, str]:
 
 def _with_point(feature: Feature, cell: str | None) -> str | None:
     """A typed number may have either decimal mark, so long as it has one reading."""
-    notation = settled_by(cell) if cell and feature.is_numeric else None
+    notation = settled_by(cell) if cell and "," in cell and feature.is_numeric else None
     return notation.digits(cell) if notation and cell else cell
