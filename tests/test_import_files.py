@@ -96,6 +96,12 @@ def test_skops_needs_trust_only_for_other_peoples_classes():
     assert load(own, "model.skops", features=NAMES, trust=True).schema.link == "sigmoid"
 
 
+def test_categories_that_the_model_never_met_are_named():
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression()).fit(FRAME[["sex"]], WORSE)
+    (warning,) = load(skops.io.dumps(model), "model.skops", "sex,age\nf,1\nNone,2\nM,3\nNA,4\n").warnings
+    assert warning.startswith("sex holds 'None', which")
+
+
 def test_a_model_from_another_version_is_flagged(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(base, "__version__", "1.2.0")

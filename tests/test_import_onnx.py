@@ -128,6 +128,26 @@ def test_any_shape_of_input(shape):
     assert [feature.weight for feature in schema.features] == [1, 2, 4]
 
 
+@pytest.mark.parametrize(
+    ("rows", "transform", "link"),
+    [
+        ([-1, 1], "LOGISTIC", "sigmoid"),
+        ([-1, 1], "SOFTMAX", "softmax"),
+        ([2, 1], "LOGISTIC", "sigmoid"),
+        ([1], "NONE", None),
+        ([1], "LOGISTIC", "sigmoid"),
+    ],
+)
+def test_each_way_to_store_two_classes(rows, transform, link):
+    weights = {"coefficients": np.outer(rows, W[0]).ravel().tolist(), "intercepts": [-1.205 * row for row in rows]}
+    model = graph(
+        ("LinearClassifier", "X", "Y", {"classlabels_ints": [3, 8], "post_transform": transform, **weights, **ML})
+    )
+    model.graph.node[0].output.insert(0, "label")
+    model.graph.output.insert(0, helper.make_tensor_value_info("label", TensorProto.INT64, None))
+    assert_matches(model, ROWS, {"X": ROWS.to_numpy(np.float32)}, link)
+
+
 PROBIT = {"coefficients": [1.0] * 3, "post_transform": "PROBIT", **ML}
 REFUSED = [
     (graph(("Mul", "X X", "Y", {})), "Mul combines one input with another"),

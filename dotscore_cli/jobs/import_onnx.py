@@ -1,8 +1,8 @@
 """Imports an ONNX model."""
 
+from dotscore_cli.jobs.import_proven import imported
 from dotscore_cli.jobs.import_types import Imported, ImportRequest
 from dotscore_cli.jobs.input_names import input_names
-from dotscore_cli.jobs.proof import imported
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.extras import require_extra
 
@@ -21,4 +21,4 @@ def import_onnx(request: ImportRequest) -> Imported:
         raise DotscoreError(f"{request.path}: this is no whole ONNX model ({error}). Export it again.") from error
     count, own = inputs_of(model)
     names, doubts = input_names(request, count) if own is None else (request.features or own, ())
-    return imported(convert_graph(model, names, request.name), doubts)
+    return imported(convert_graph(model, names, request.name), request.data, doubts)

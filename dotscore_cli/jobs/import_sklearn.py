@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from dotscore_cli.jobs.import_proven import imported
 from dotscore_cli.jobs.import_types import Imported, ImportRequest
 from dotscore_cli.jobs.input_names import input_names
-from dotscore_cli.jobs.proof import imported, proven
+from dotscore_cli.jobs.proof import proven
 from dotscore_cli.schema.extras import require_extra
 from dotscore_cli.schema.types import Schema
 
@@ -26,4 +27,4 @@ def import_sklearn(request: ImportRequest) -> Imported:
     estimator, warnings = load_estimator(request.path, request.trust)
     count, trained = inputs_of(estimator)
     names, doubts = input_names(request, count) if trained is None else (request.features, ())
-    return imported(convert_estimator(estimator, names, request.name), (*warnings, *doubts))
+    return imported(convert_estimator(estimator, names, request.name), request.data, (*warnings, *doubts))

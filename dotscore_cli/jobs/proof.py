@@ -11,7 +11,6 @@ from dotscore_cli.convert.probes import PINNED, probes_for
 from dotscore_cli.core.arrays import Floats, Mask
 from dotscore_cli.core.model import Model, Scored
 from dotscore_cli.jobs.examples import agrees
-from dotscore_cli.jobs.import_types import Imported
 from dotscore_cli.jobs.typed_rows import assess_typed
 from dotscore_cli.schema.errors import DotscoreError, SchemaError
 from dotscore_cli.schema.types import MAX_FEATURES, Example, Schema
@@ -20,11 +19,6 @@ from dotscore_cli.schema.wording import apart, listed, quoted
 
 # By the bytes in the original's floats: how many times our own rounding slack it may be out, and decimals to pin.
 PRECISIONS = {8: (100, 12), 4: (1e8, 5)}
-
-
-def imported(converted: Converted, warnings: tuple[str, ...]) -> Imported:
-    note = f"The examples are made-up rows, with the scores that {converted.library} gives them."
-    return Imported(proven(converted), True, (note, *converted.notes), (*warnings, *converted.notes))
 
 
 def proven(converted: Converted) -> Schema:
