@@ -44,6 +44,30 @@ def test_any_text_splits_as_the_csv_module_splits_it(parts, piece_size):
     assert [record["line"] for record in rejected] == [line for line, cells in expected if len(cells) != 3]
 
 
+LONG_RUNS = st.tuples(st.sampled_from([" ", '"', "x", ",", "\n"]), st.integers(0, 200)).map(lambda run: run[0] * run[1])
+
+
+@given(
+    st.lists(
+        st.tuples(st.lists(LONG_RUNS, max_size=4).map("".join), LONG_RUNS, st.integers(0, 140)), min_size=1, max_size=6
+    ),
+    st.integers(1, 3000),
+)
+def test_long_runs_in_columns_that_are_kept_or_ignored(rows, piece_size):
+    """Runs of over 64 bytes span the words in which the reader keeps its flags."""
+
+    def typed(cell, spaces):
+        return " " * spaces + '"' + cell.replace('"', '""') + '"' + " " * spaces
+
+    inches = "5" + '"' * 65
+    text = "".join(
+        f"{typed(note, spaces)},{inches},{typed(name, spaces)},{typed(note, 0)}\n" for note, name, spaces in rows
+    )
+    with saved("r,p,q,s\n" + text, piece_size=piece_size) as source:
+        found = records(schema_of(features=[ANY_TEXT], id="q", ignore=["r", "s"]), source, keep=("p",))
+    assert [(row["p"], row["q"]) for row in found] == [(inches, name) for _, name, _ in rows]
+
+
 CELLS = st.text(' ,"\n\rxé\ufeff', max_size=6).filter(lambda cell: cell.strip())
 PADDING = st.text(" ", max_size=3)
 

@@ -21,15 +21,6 @@ def arrow_of(numbers: Floats | Ints) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
 
 
-def sparse_positions(mask: Mask) -> Ints:
-    """As `np.flatnonzero`, but twice as quick where few are true, since it passes over eight at a time."""
-    packed = np.packbits(mask)
-    groups = np.flatnonzero(packed != 0)
-    within = np.flatnonzero(np.unpackbits(packed[groups]).view(bool))
-    positions: Ints = groups[within >> 3] * 8 + (within & 7)
-    return positions
-
-
 def offsets_of(texts: pa.Array) -> Ints:
     return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
 

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Mask
 from dotscore_cli.load.buffers import mask_of, offsets_of, text_array
+from dotscore_cli.load.marks import Marks
 from dotscore_cli.load.records import Records
 
 
@@ -58,4 +59,4 @@ def _blank(records: Records, separator: str) -> Mask:
 def _empty_rows(count: int, line: int, separator: str, width: int) -> Records:
     row = f'""{separator * (width - 1)}\n'.encode()
     block = row * count
-    return Records(text_array(block, np.arange(count + 1) * len(row)), line + np.arange(count), block)
+    return Records(text_array(block, np.arange(count + 1) * len(row)), line + np.arange(count), Marks(block, separator))

@@ -6,21 +6,23 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from dotscore_cli.core.arrays import Bytes, Ints, Mask
+from dotscore_cli.core.arrays import Ints
 from dotscore_cli.load.batch import Wanted
-from dotscore_cli.load.buffers import bytes_of, offsets_of, sparse_positions
-from dotscore_cli.load.quotes import SPACE, ends_cell, find_quotes, past_spaces
+from dotscore_cli.load.buffers import arrow_of, content_of, offsets_of, text_array
+from dotscore_cli.load.marks import Marks
 from dotscore_cli.load.records import Records
 from dotscore_cli.schema.notation import Mark
 
 # Each spelling costs pyarrow time for every column. Any other sends its piece to be read as text.
 USUAL_NULLS = ("", "NA", "N/A", "NULL", "null")
+LONG_CELL = 64
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 
 
 class Splitter:
     def __init__(self, separator: str, width: int, wanted: Wanted, mark: Mark, markers: Sequence[str]) -> None:
-        self._separator = ord(separator)
+        self._separator = separator
+        self._wanted = np.isin(np.arange(width), wanted.positions, kind="table")
         self._names = [str(position) for position in range(width)]
         self._parse_options = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
         texts = dict.fromkeys((*wanted.texts, *wanted.spare), pa.string())
@@ -41,40 +43,43 @@ class Splitter:
 
     def split(self, records: Records, numbers: bool) -> pa.RecordBatch:
         """Raises ArrowInvalid for a record of another width or, with `numbers`, a cell that is no number."""
-        content = bytes_of(records.texts)
-        if b" " in records.block and self._separator != SPACE:
-            content = self._unpadded(content, quoted=b'"' in records.block)
         convert = self._as_numbers if numbers else self._as_text
         if not len(records):
             kinds = convert.column_types
             return pa.record_batch({name: pa.array([], kinds[name]) for name in convert.include_columns})
+        content = self._trimmed(records)
         read = csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(content) + 1)
-        (cells,) = csv.read_csv(pa.py_buffer(content), read, self._parse_options, convert).combine_chunks().to_batches()
+        (cells,) = csv.read_csv(content, read, self._parse_options, convert).combine_chunks().to_batches()
         assert len(cells) == len(records), "pyarrow and the record cutter disagree"
         return cells
 
     def widths(self, records: Records) -> Ints:
-        content, offsets = bytes_of(records.texts), offsets_of(records.texts)
-        separators = np.flatnonzero(content == self._separator)
-        if b'"' in records.block:
-            separators = separators[~find_quotes(content, self._separator).cover(separators)]
-        widths: Ints = np.diff(np.searchsorted(separators, offsets - offsets[0])) + 1
+        marks, offsets = self._marks(records), offsets_of(records.texts)
+        widths: Ints = np.diff((marks.separators & ~marks.inside).count_before(offsets - offsets[0])) + 1
         return widths
 
-    def _unpadded(self, content: Bytes, quoted: bool) -> Bytes:
-        """Removes the spaces around cells, since pyarrow takes a quote after a space for text."""
-        space, edge = content == SPACE, np.ones(len(content) + 2, dtype=bool)
-        edge[1:-1] = ends_cell(content, self._separator)
-        leading, trailing = sparse_positions(space & edge[:-2]), sparse_positions(space & edge[2:])
-        if quoted and (len(leading) or len(trailing)):
-            quotes = find_quotes(content, self._separator)
-            leading, trailing = leading[~quotes.cover(leading)], trailing[~quotes.cover(trailing)]
-        if not (len(leading) or len(trailing)):
+    def _trimmed(self, records: Records) -> pa.Buffer:
+        """Without the spaces around cells, since pyarrow takes a quote after a space for text, or any long text
+        in a column that is not wanted, since it would copy that byte by byte."""
+        content, marks = content_of(records.texts), records.marks
+        wordy = not self._wanted.all() and marks.quoted and len(marks.inside) > LONG_CELL * len(marks.openings)
+        if not (wordy or marks.padding):
             return content
-        # A cell of spaces only is among the leading runs already.
-        trailing_starts = past_spaces(content, trailing, -1) + 1
-        new = ~edge[trailing_starts]
-        bounds = [leading, past_spaces(content, leading, 1), trailing_starts[new], trailing[new] + 1]
-        stretches = np.diff(np.sort(np.concatenate(bounds), kind="stable"), prepend=0, append=len(content))
-        kept: Mask = np.repeat(np.arange(len(stretches)) % 2 == 0, stretches)
-        return content[kept]
+        marks = self._marks(records)
+        cuts = [(marks.padding ^ marks.padding.next()).positions().clip(max=len(content))]
+        if wordy:
+            starts = offsets_of(records.texts) - offsets_of(records.texts)[0]
+            openings = (openings := marks.openings.positions())[openings < len(content)]
+            first_cells = starts[np.searchsorted(starts, openings, "right") - 1]
+            before, within = (marks.separators & ~marks.inside).count_before(np.array([first_cells, openings]))
+            unwanted = np.flatnonzero(~self._wanted.take(within - before, mode="clip"))
+            cuts += [openings[unwanted] + 1, marks.closings.positions()[unwanted] - 1]
+        stretches = text_array(content, np.sort(np.concatenate([[0], *cuts, [len(content)]]), kind="stable"))
+        return content_of(stretches.take(arrow_of(np.arange(0, len(stretches), 2))))
+
+    def _marks(self, records: Records) -> Marks:
+        """Those of a block that starts with these records, end to end."""
+        content = content_of(records.texts)
+        if content.address == pa.py_buffer(records.marks.block).address:
+            return records.marks
+        return Marks(content.to_pybytes(), self._separator)

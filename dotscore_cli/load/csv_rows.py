@@ -98,7 +98,7 @@ class Parser:
 
     def parse(self, records: Records) -> "CsvBatch":
         """Lets pyarrow convert the numbers where it can. Otherwise they stay text, for `numbers` to read."""
-        if self.numbers_work and not (self.notation.doubtful and b"." in records.block):
+        if self.numbers_work and not (self.notation.doubtful and b"." in records.marks.block):
             with suppress(pa.ArrowInvalid):
                 return self._batch(self.splitter.split(records, numbers=True), [], records)
             self.numbers_work = False

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from dotscore_cli.core.arrays import Bytes, Ints, Mask
-from dotscore_cli.load.buffers import offsets_of, sparse_positions, text_array
-from dotscore_cli.load.quotes import CR, LF, find_quotes
+from dotscore_cli.core.arrays import Ints, Mask
+from dotscore_cli.load.buffers import offsets_of, text_array
+from dotscore_cli.load.marks import Marks
 from dotscore_cli.load.source import MAX_RECORD, PIECE, Source
 from dotscore_cli.load.text_stream import TextStream
 
@@ -19,20 +19,20 @@ PIECE_PER_COLUMN = 512
 class Records:
     texts: pa.Array  # each with its line end
     lines: Ints
-    block: bytes  # holds all of `texts`, and perhaps more: a quick way to rule a byte out
+    marks: Marks  # of a block that holds all of `texts`, and perhaps more
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def where(self, keep: Mask) -> "Records":
-        return self if keep.all() else Records(self.texts.filter(pa.array(keep)), self.lines[keep], self.block)
+        return self if keep.all() else Records(self.texts.filter(pa.array(keep)), self.lines[keep], self.marks)
 
     def split(self, most: int) -> Iterator["Records"]:
         """Parts of equal size, none over `most` records."""
         if len(self):
             size = -(-len(self) // -(-len(self) // most))
             for start in range(0, len(self), size):
-                yield Records(self.texts.slice(start, size), self.lines[start : start + size], self.block)
+                yield Records(self.texts.slice(start, size), self.lines[start : start + size], self.marks)
 
 
 def cut_records(
@@ -45,48 +45,32 @@ def cut_records(
     while not final:
         fresh = stream.read(max(size, len(rest)))
         block, final = rest + fresh, not fresh
-        content = np.frombuffer(block, np.uint8)
-        line_ends = ends = _line_ends(block, content, final)
-        stray = unclosed = None
-        if separator and b'"' in block:
-            quotes = find_quotes(content, ord(separator))
-            ends = ends[~quotes.cover(ends)]
-            stray, unclosed = quotes.stray, quotes.unclosed
+        marks = Marks(block, separator)
+        line_ends = marks.line_ends(final)
+        stray = marks.stray() if marks.quoted else None
+        offsets = np.concatenate([[0], marks.record_ends(line_ends).positions() + 1])
         if stray is not None:
-            ends = ends[ends <= stray]
-        offsets = np.concatenate([[0], ends])
-        lines = line + (
-            np.arange(len(offsets)) if len(ends) == len(line_ends) else np.searchsorted(line_ends, offsets, "right")
-        )
-        records = Records(text_array(block, offsets), lines[:-1], block)
+            offsets = offsets[offsets <= stray]
+        lines = line + (line_ends.count_before(offsets) if marks.quoted else np.arange(len(offsets)))
+        records = Records(text_array(block, offsets), lines[:-1], marks)
 
         count, error = _readable(records, source)
-        yield Records(records.texts[:count], records.lines[:count], block)
+        yield Records(records.texts[:count], records.lines[:count], marks)
         if error:
             raise error
         rest = block[offsets[-1] :]
         if stray is not None:
             raise source.bad_quote(
-                line + int(np.searchsorted(line_ends, stray, "right")), "closes in the middle of a cell"
+                line + int(line_ends.count_before(np.array(stray))), "closes in the middle of a cell"
             )
-        if unclosed is not None and (final or len(rest) > MAX_RECORD):
+        if (final or len(rest) > MAX_RECORD) and (unclosed := marks.unclosed()) is not None:
             problem = (
                 "never closes" if final else f"does not close within {MAX_RECORD >> 20} MiB, the limit for a record"
             )
-            raise source.bad_quote(line + int(np.searchsorted(line_ends, unclosed, "right")), problem)
+            raise source.bad_quote(line + int(line_ends.count_before(np.array(unclosed))), problem)
         line = int(lines[-1])
         if len(rest) > MAX_RECORD:
             raise source.too_long(line)
-
-
-def _line_ends(block: bytes, content: Bytes, final: bool) -> Ints:
-    """The position after each LF, CRLF or lone CR, and the end of the input."""
-    is_end = content == LF
-    if b"\r" in block:  # a CR in last place waits to see whether an LF follows
-        is_end[:-1] |= (content[:-1] == CR) & ~is_end[1:]
-    if final:
-        is_end[-1:] = True
-    return sparse_positions(is_end) + 1
 
 
 def _readable(records: Records, source: Source) -> tuple[int, Exception | None]:
@@ -95,9 +79,9 @@ def _readable(records: Records, source: Source) -> tuple[int, Exception | None]:
     count, error = len(records), None
     if offsets[-1] > MAX_RECORD and len(long := np.flatnonzero(np.diff(offsets) > MAX_RECORD + len(b"\r\n"))):
         count, error = int(long[0]), source.too_long(int(records.lines[long[0]]))
-    if not records.block.isascii():
+    if not records.marks.block.isascii():
         try:
-            records.block[: offsets[count]].decode()
+            records.marks.block[: offsets[count]].decode()
         except UnicodeDecodeError as fault:
             count = int(np.searchsorted(offsets, fault.start, "right")) - 1
             error = source.undecodable(int(records.lines[count]))

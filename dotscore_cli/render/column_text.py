@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Floats
-from dotscore_cli.load.buffers import content_of, mask_of, sparse_positions, text_array
+from dotscore_cli.load.bits import Bits
+from dotscore_cli.load.buffers import content_of, mask_of, text_array
 
 WIDEST_FLAT = 3
 
@@ -25,7 +26,7 @@ def float_text(numbers: Floats) -> pa.Array:
     )
     content = np.frombuffer(dumped, np.uint8)[:-1]
     if nested:
-        ends = sparse_positions(content == ord("]"))
+        ends = Bits.of(content == ord("]")).positions()
     else:
         ends = np.append(np.flatnonzero(content == ord(",")), len(content))[width - 1 :: width]
     items = text_array(dumped, np.append(0, ends))

@@ -1,0 +1,102 @@
+"""A flag for each byte of a text, 64 to a word, so that one operation looks at 64 bytes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dotscore_cli.core.arrays import Ints, Mask
+
+WORD = np.dtype("<u8")
+ONE, TOP, FULL = np.uint64(1), np.uint64(63), ~np.uint64(0)
+
+
+@dataclass(frozen=True)
+class Bits:
+    """There is always a flag past the last byte, to stand for the end of the text."""
+
+    words: NDArray[np.uint64]
+
+    @classmethod
+    def of(cls, mask: Mask) -> "Bits":
+        words, packed = np.zeros(len(mask) // 64 + 1, WORD), np.packbits(mask, bitorder="little")
+        words.view(np.uint8)[: len(packed)] = packed
+        return cls(words)
+
+    def only(self, *positions: int) -> "Bits":
+        """As long as these, with just those flags set."""
+        words = np.zeros_like(self.words)
+        for position in positions:
+            words[position >> 6] |= ONE << np.uint64(position & 63)
+        return Bits(words)
+
+    def __and__(self, other: "Bits") -> "Bits":
+        return Bits(self.words & other.words)
+
+    def __or__(self, other: "Bits") -> "Bits":
+        return Bits(self.words | other.words)
+
+    def __xor__(self, other: "Bits") -> "Bits":
+        return Bits(self.words ^ other.words)
+
+    def __invert__(self) -> "Bits":
+        return Bits(~self.words)
+
+    def __bool__(self) -> bool:
+        return bool(self.words.max())
+
+    def __len__(self) -> int:
+        return int(np.bitwise_count(self.words).sum())
+
+    def next(self) -> "Bits":
+        """Each flag, moved to the following byte."""
+        words = self.words << ONE
+        words[1:] |= self.words[:-1] >> TOP
+        return Bits(words)
+
+    def previous(self) -> "Bits":
+        words = self.words >> ONE
+        words[:-1] |= self.words[1:] << TOP
+        return Bits(words)
+
+    def reversed(self) -> "Bits":
+        flags = np.unpackbits(self.words.view(np.uint8)[::-1], bitorder="big")
+        return Bits(np.packbits(flags, bitorder="little").view(WORD))
+
+    def parity(self) -> "Bits":
+        """Set where an odd number of flags have been, that byte's included."""
+        words = self.words.copy()
+        for step in (1, 2, 4, 8, 16, 32):
+            words ^= words << np.uint64(step)
+        words[1:] ^= np.bitwise_xor.accumulate(words[:-1] >> TOP) * FULL
+        return Bits(words)
+
+    def through(self, runs: "Bits") -> "Bits":
+        """The bytes of `runs` from each flag to the end of its run. Adding carries a bit along a run of ones."""
+        if not (within := self & runs):
+            return within
+        total = within.words + runs.words
+        carries = total < runs.words
+        if (full := total == FULL).any():  # such a word hands on the carry that it gets
+            carries = carries[np.maximum.accumulate(np.where(full, 0, np.arange(len(total))))]
+        total[1:] += carries[:-1]
+        return (~Bits(total) | within) & runs
+
+    def past(self, runs: "Bits") -> "Bits":
+        """Each flag, moved on to the first byte that is not one of `runs`."""
+        passed = self.through(runs)
+        return (self | passed.next()) & ~runs if passed else self
+
+    def positions(self) -> Ints:
+        """Twice as quick as `np.flatnonzero` where few are set, since it passes over eight at a time."""
+        groups = self.words.view(np.uint8)
+        used = np.flatnonzero(groups != 0)
+        within = np.flatnonzero(np.unpackbits(groups[used], bitorder="little").view(bool))
+        positions: Ints = used[within >> 3] * 8 + (within & 7)
+        return positions
+
+    def count_before(self, positions: Ints) -> Ints:
+        whole = np.concatenate([[0], np.bitwise_count(self.words).cumsum(dtype=np.int64)])
+        lower = (ONE << (positions & 63).astype(WORD)) - ONE
+        counts: Ints = whole[positions >> 6] + np.bitwise_count(self.words[positions >> 6] & lower)
+        return counts
