@@ -7,11 +7,11 @@ from typing import Any, Unpack
 
 import pyarrow as pa
 
-from dotscore_cli.jobs import check as checking
-from dotscore_cli.jobs import frames
-from dotscore_cli.jobs.keywords import Checking, Explaining, Name, Scoring, read_keywords, read_names
-from dotscore_cli.jobs.prepared import SchemaLike, checked, path_of
-from dotscore_cli.load.frames import frame_of
+from dotscore_cli.jobs.check import job as checking
+from dotscore_cli.jobs.frames import job as frames
+from dotscore_cli.jobs.frames.keywords import Checking, Explaining, Name, Scoring, read_keywords, read_names
+from dotscore_cli.jobs.frames.prepared import SchemaLike, checked, path_of
+from dotscore_cli.load.frames.kinds import frame_of
 from dotscore_cli.load.schema_file import parse_schema, read_schema
 from dotscore_cli.load.source import COMPRESSIONS
 from dotscore_cli.render.for_python import Findings, in_python_terms, reworded
@@ -44,7 +44,7 @@ def from_sklearn(estimator: Any, names: Iterable[Name] | None = None, name: str 
 
     What a schema cannot express raises `DotscoreError`, and is never approximated.
     """
-    from dotscore_cli.jobs.import_sklearn import schema_of_estimator
+    from dotscore_cli.jobs.import_.sklearn import schema_of_estimator
 
     with in_python_terms():
         return schema_of_estimator(estimator, None if names is None else read_names(names), name)

@@ -5,11 +5,11 @@ from typing import Any, Unpack
 
 import pyarrow as pa
 
-from dotscore_cli.jobs import frames
-from dotscore_cli.jobs.keywords import RowExplaining, RowScoring, read_keywords
-from dotscore_cli.jobs.prepared import SchemaLike
+from dotscore_cli.jobs.frames import job as frames
+from dotscore_cli.jobs.frames.keywords import RowExplaining, RowScoring, read_keywords
+from dotscore_cli.jobs.frames.prepared import SchemaLike
 from dotscore_cli.load.batch import Wanted
-from dotscore_cli.load.frames import Frame, Slice, slices_of
+from dotscore_cli.load.frames.kinds import Frame, Slice, slices_of
 from dotscore_cli.render.for_python import in_python_terms
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.extras import require_extra

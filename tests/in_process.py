@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.rejects import Rejects
-from dotscore_cli.jobs.run import Request, open_run
-from dotscore_cli.jobs.score import score_records
+from dotscore_cli.jobs.scoring.run import Request, open_run
+from dotscore_cli.jobs.scoring.score import score_records
 from dotscore_cli.load.schema_file import parse_schema
 from dotscore_cli.load.source import ReadOptions, Source
 from dotscore_cli.render.schema_yaml import schema_text

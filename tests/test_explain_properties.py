@@ -12,14 +12,14 @@ from in_process import records, saved, schema_of
 from models import as_csv, dot_product, finish, models, term
 from pytest import approx  # noqa: PT013
 
-from dotscore_cli.core.explanation import Flips, LookedUp
+from dotscore_cli.core.explain.explanation import Flips, LookedUp
+from dotscore_cli.core.explain.shown import Shown
 from dotscore_cli.core.histogram import Histogram
 from dotscore_cli.core.model import Model
-from dotscore_cli.core.shown import Shown
-from dotscore_cli.jobs import explain
-from dotscore_cli.jobs.explain_records import long_records, wide_records
 from dotscore_cli.jobs.plan import Plan
-from dotscore_cli.jobs.run import Request, open_run
+from dotscore_cli.jobs.scoring import explain
+from dotscore_cli.jobs.scoring.explain_records import long_records, wide_records
+from dotscore_cli.jobs.scoring.run import Request, open_run
 from dotscore_cli.load.batch import Batch
 
 close = partial(approx, abs=1e-9)

@@ -8,7 +8,7 @@ from in_process import records, saved
 from patients import FRAME, GRADE, PROGRESS, WORSE, scored
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
-from dotscore_cli.jobs.fit import FitRequest, fit_schema
+from dotscore_cli.jobs.fit.job import FitRequest, fit_schema
 from dotscore_cli.render.schema_yaml import schema_text
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError

@@ -24,9 +24,9 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 from transcripts import replay
 
-from dotscore_cli.jobs.import_model import import_model
-from dotscore_cli.jobs.import_types import ImportRequest
-from dotscore_cli.jobs.survey import survey
+from dotscore_cli.jobs.import_.job import import_model
+from dotscore_cli.jobs.import_.types import ImportRequest
+from dotscore_cli.jobs.init.survey import survey
 from dotscore_cli.schema.errors import DotscoreError
 
 pytestmark = pytest.mark.filterwarnings("ignore")

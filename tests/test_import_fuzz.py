@@ -9,9 +9,9 @@ from driver import ROOT
 from in_process import saved
 from test_import_pmml import EXACT, REFUSED
 
-from dotscore_cli.jobs.import_model import import_model
-from dotscore_cli.jobs.import_types import ImportRequest
-from dotscore_cli.jobs.survey import survey
+from dotscore_cli.jobs.import_.job import import_model
+from dotscore_cli.jobs.import_.types import ImportRequest
+from dotscore_cli.jobs.init.survey import survey
 from dotscore_cli.load.schema_file import parse_schema
 from dotscore_cli.load.source import ReadOptions, Source
 from dotscore_cli.render.schema_yaml import schema_text

@@ -17,8 +17,8 @@ from sklearn.pipeline import make_pipeline as chain
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from dotscore_cli.convert.onnx_model import convert_graph, inputs_of
-from dotscore_cli.jobs.proof import proven
+from dotscore_cli.convert.onnx.model import convert_graph, inputs_of
+from dotscore_cli.jobs.import_.proof import proven
 from dotscore_cli.schema.errors import DotscoreError
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -20,9 +20,9 @@ from sklearn.pipeline import make_pipeline as chain
 from sklearn.svm import SVC, LinearSVC, LinearSVR
 from sklearn.tree import DecisionTreeClassifier
 
-from dotscore_cli.convert.sklearn_model import convert_estimator
-from dotscore_cli.jobs.import_sklearn import schema_of_estimator
-from dotscore_cli.jobs.proof import proven
+from dotscore_cli.convert.sklearn.model import convert_estimator
+from dotscore_cli.jobs.import_.proof import proven
+from dotscore_cli.jobs.import_.sklearn import schema_of_estimator
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.types import Rule
 

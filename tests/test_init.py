@@ -10,7 +10,7 @@ import yaml
 from driver import ROOT
 from in_process import saved
 
-from dotscore_cli.jobs.survey import survey
+from dotscore_cli.jobs.init.survey import survey
 from dotscore_cli.schema.findings import DriftError
 
 LEADS, WEIGHTS = ROOT / "examples/leads.csv", ROOT / "examples/lead-weights.csv"

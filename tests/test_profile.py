@@ -12,10 +12,10 @@ from in_process import loaded, saved, schema_of
 from productions import as_csv
 
 from dotscore_cli.core.model import Model
-from dotscore_cli.core.quantiles import quantiles_of
-from dotscore_cli.jobs.check import Task, check
-from dotscore_cli.jobs.profile import profile
-from dotscore_cli.jobs.run import Request, open_run
+from dotscore_cli.core.profile.quantiles import quantiles_of
+from dotscore_cli.jobs.check.job import Task, check
+from dotscore_cli.jobs.profile.job import profile
+from dotscore_cli.jobs.scoring.run import Request, open_run
 from dotscore_cli.load.profile_file import ProfileFile
 from dotscore_cli.render.schema_yaml import schema_text
 

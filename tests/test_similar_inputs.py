@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 from in_process import as_dicts, saved
 
-from dotscore_cli.jobs.similar import Question, Similar, Sizes
-from dotscore_cli.jobs.similar_records import match_records
-from dotscore_cli.jobs.vector_files import Naming, open_vector_files
+from dotscore_cli.jobs.similar.files import Naming, open_vector_files
+from dotscore_cli.jobs.similar.job import Question, Similar, Sizes
+from dotscore_cli.jobs.similar.records import match_records
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError
 

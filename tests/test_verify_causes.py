@@ -34,9 +34,9 @@ def test_every_swap_in_a_logistic_model_is_named():
     from dotscore_cli.core.causes.diagnosis import diagnose
     from dotscore_cli.core.causes.trial import Trial
     from dotscore_cli.core.encoder import Values
-    from dotscore_cli.core.judges import Numbers
     from dotscore_cli.core.model import Model
-    from dotscore_cli.core.tolerance import Precision
+    from dotscore_cli.core.verify.judges import Numbers
+    from dotscore_cli.core.verify.tolerance import Precision
 
     model = cancer()
     columns = Columns(Model(model.schema()), Values(model.x.T, {}))

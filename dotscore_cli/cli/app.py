@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -51,8 +50,6 @@ def main() -> None:
     # Declaring a command's options takes time, so a run declares only its own.
     named = [name for name in COMMANDS if [name.removesuffix("_")] == sys.argv[1:2]]
     for name in named or COMMANDS:
-        if not find_spec(f"dotscore_cli.cli.{name}"):
-            continue
         command = getattr(import_module(f"dotscore_cli.cli.{name}"), name)
         app.command(name.removesuffix("_"), no_args_is_help=name != "check")(exiting(with_groups(command)))
     app(prog_name="dotscore")

@@ -38,8 +38,8 @@ def check(
       dotscore check schemas/answer-quality.yaml examples/answers-swapped.csv
       dotscore check models/ --strict --format github
     """
-    from dotscore_cli.jobs import check as job
-    from dotscore_cli.jobs.check_targets import targets
+    from dotscore_cli.jobs.check import job
+    from dotscore_cli.jobs.check.targets import targets
     from dotscore_cli.load.profile_file import find_profile
     from dotscore_cli.render.files import refuse_overlap
     from dotscore_cli.render.findings import report_text
@@ -61,5 +61,6 @@ def check(
     refuse_overlap([*inputs, *(task.profile.path for task in tasks if task.profile)], [gating.output])
     with progress() as counter:
         report = job.check(tasks, header_only, counter.show if counter else None)
-    figures = {"files": len(report.files), "rows": report.rows or 0, "psi": list(map(asdict, report.stabilities))}
-    return gating.conclude(report, chosen, report_text, figures)
+    figures = {"files": len(report.files), "rows": report.rows or 0}
+    indices = {"psi": list(map(asdict, report.stabilities))} if report.stabilities else {}
+    return gating.conclude(report, chosen, report_text, figures | indices)

@@ -13,7 +13,7 @@ from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import quoted
 
 if TYPE_CHECKING:
-    from dotscore_cli.jobs.run import Request
+    from dotscore_cli.jobs.scoring.run import Request
 
 MOST_REASONS = 1000
 
@@ -39,7 +39,7 @@ class Choosing:
     classes: Annotated[str | None, typer.Option(metavar="A,B", help="Choose among these classes only.")] = None
 
     def request(self, reading: Reading, data: str, usual_limit: int | None = None) -> "Request":
-        from dotscore_cli.jobs.run import Request
+        from dotscore_cli.jobs.scoring.run import Request
 
         baseline = None
         if self.baseline is not None:

@@ -39,7 +39,7 @@ def diff(
       dotscore diff HEAD:schemas/scorecard.yaml schemas/scorecard.yaml
       dotscore diff main:credit.yaml credit.yaml --data loans.csv --max-flips 2
     """
-    from dotscore_cli.jobs import diff as job
+    from dotscore_cli.jobs.diff import job
     from dotscore_cli.load.revisions import read_revision
     from dotscore_cli.render.diff_sheets import diff_json, diff_text
     from dotscore_cli.render.files import refuse_overlap

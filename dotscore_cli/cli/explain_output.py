@@ -5,10 +5,10 @@ from functools import partial
 from dotscore_cli.cli.explaining import Explaining
 from dotscore_cli.cli.running import Output
 from dotscore_cli.cli.writing import RECORD_FORMATS
-from dotscore_cli.core.explainer import Explainer
-from dotscore_cli.jobs import explain
-from dotscore_cli.jobs.explain_records import long_records, wide_records
-from dotscore_cli.jobs.run import Run
+from dotscore_cli.core.explain.explainer import Explainer
+from dotscore_cli.jobs.scoring import explain
+from dotscore_cli.jobs.scoring.explain_records import long_records, wide_records
+from dotscore_cli.jobs.scoring.run import Run
 from dotscore_cli.load.schema_file import SchemaFile
 from dotscore_cli.render.explanation_sheet import explanation_sheet
 from dotscore_cli.render.summary_sheet import summary_records, summary_sheet

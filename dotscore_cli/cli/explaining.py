@@ -10,7 +10,7 @@ from dotscore_cli.cli.writing import RECORD_FORMATS
 from dotscore_cli.schema.errors import DotscoreError
 
 if TYPE_CHECKING:
-    from dotscore_cli.core.shown import Shown
+    from dotscore_cli.core.explain.shown import Shown
 
 # A table of more features than this lists only the largest.
 WIDE, USUAL_TOP = 40, 20
@@ -78,7 +78,7 @@ class Explaining:
                 raise DotscoreError(message)
 
     def shown(self, features: int, format_: str) -> "Shown":
-        from dotscore_cli.core.shown import Shown
+        from dotscore_cli.core.explain.shown import Shown
 
         top = self.top
         if top is None and features > WIDE and format_ not in RECORD_FORMATS:

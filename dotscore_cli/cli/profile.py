@@ -37,8 +37,8 @@ def profile(
     loaded, source = reading.schema(schema), reading.source(data)
 
     from dotscore_cli.cli.running import running
-    from dotscore_cli.jobs import profile as job
-    from dotscore_cli.jobs.run import Request
+    from dotscore_cli.jobs.profile import job
+    from dotscore_cli.jobs.scoring.run import Request
     from dotscore_cli.load.profile_file import usual_path
     from dotscore_cli.render.profile_json import profile_json
 

@@ -12,7 +12,7 @@ from dotscore_cli.cli.progress import Counter, progress
 from dotscore_cli.cli.writing import RECORD_FORMATS, Writing, format_of
 from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.rejects import Rejects
-from dotscore_cli.jobs.run import Request, Run, open_run
+from dotscore_cli.jobs.scoring.run import Request, Run, open_run
 from dotscore_cli.load.flat import Flat
 from dotscore_cli.load.schema_file import SchemaFile
 from dotscore_cli.load.source import Source

@@ -43,7 +43,7 @@ def score(
     loaded, source = reading.schema(schema), reading.source(data)
 
     from dotscore_cli.cli.running import running
-    from dotscore_cli.jobs.score import score_records
+    from dotscore_cli.jobs.scoring.score import score_records
 
     with running(loaded, source, choosing.request(reading, data), choosing, writing, chosen) as (run, output):
         if chosen in RECORD_FORMATS:

@@ -16,7 +16,7 @@ from dotscore_cli.schema.wording import counted
 
 if TYPE_CHECKING:
     from dotscore_cli.cli.running import Output
-    from dotscore_cli.jobs.similar import Similar
+    from dotscore_cli.jobs.similar.job import Similar
     from dotscore_cli.load.source import Source
 
 Format = Literal["table", "markdown", "csv", "tsv", "jsonl", "parquet"]
@@ -80,8 +80,8 @@ def similar(
         limit = USUAL_LIMIT
     sources = [_source(data_file, path, other, by_name) for path, other in ((queries, keys), (keys, queries))]
 
-    from dotscore_cli.jobs.similar import Question, Similar, Sizes
-    from dotscore_cli.jobs.vector_files import Naming, open_vector_files
+    from dotscore_cli.jobs.similar.files import Naming, open_vector_files
+    from dotscore_cli.jobs.similar.job import Question, Similar, Sizes
     from dotscore_cli.render.files import open_output, refuse_overlap
 
     refuse_overlap([queries, keys], [output])
@@ -116,7 +116,7 @@ def _source(data_file: DataFile, path: str, other: str, by_name: bool) -> "Sourc
 
 def _write_records(job: "Similar", file: IO[bytes], format_: str, bom: bool, counter: Counter | None) -> None:
     """`Output.records` would first import all that scoring needs, and slow the start-up."""
-    from dotscore_cli.jobs.similar_records import match_records
+    from dotscore_cli.jobs.similar.records import match_records
     from dotscore_cli.render.writers import open_writer
 
     with open_writer(format_, file, bom) as writer:
@@ -129,7 +129,7 @@ def _write_records(job: "Similar", file: IO[bytes], format_: str, bom: bool, cou
 
 def _write_tables(job: "Similar", coordinates: int | None, output: "Output") -> list[str]:
     """Returns notes on what the tables leave out."""
-    from dotscore_cli.jobs.similar_records import match_explanations, match_records
+    from dotscore_cli.jobs.similar.records import match_explanations, match_records
     from dotscore_cli.render.match_sheets import match_sheet, matches_sheet
 
     if not job.question.explain:

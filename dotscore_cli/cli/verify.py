@@ -66,8 +66,8 @@ def verify(
     gating, rows_format = Gating(allow=allow), Writing(output or "-", bom).format(None, RECORD_FORMATS)
     loaded, source = reading.schema(schema), replace(reading, by_name=True).source(log)
 
-    from dotscore_cli.jobs import verify as job
-    from dotscore_cli.jobs.log_columns import Asked
+    from dotscore_cli.jobs.verify import job
+    from dotscore_cli.jobs.verify.columns import Asked
     from dotscore_cli.render.files import open_output, refuse_overlap
     from dotscore_cli.render.verify_sheet import verify_json, verify_text
     from dotscore_cli.render.writers import open_writer

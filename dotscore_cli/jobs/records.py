@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from dotscore_cli.core.arrays import Ints
-from dotscore_cli.core.attribution import Attribution
-from dotscore_cli.core.reasons import NONE
+from dotscore_cli.core.explain.attribution import Attribution
+from dotscore_cli.core.explain.reasons import NONE
 from dotscore_cli.jobs.rows import Rows
-from dotscore_cli.jobs.run import Run
 from dotscore_cli.jobs.scan import KEPT
+from dotscore_cli.jobs.scoring.run import Run
 from dotscore_cli.load.buffers import arrow_of
 from dotscore_cli.load.flat import Block, Field, Flat
 from dotscore_cli.schema.errors import DotscoreError

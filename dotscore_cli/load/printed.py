@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Floats, Ints
-from dotscore_cli.core.tolerance import Precision
+from dotscore_cli.core.verify.tolerance import Precision
 from dotscore_cli.load.buffers import mask_of
 from dotscore_cli.schema.notation import MINUS, Mark
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Floats
-from dotscore_cli.load.bits import Bits
 from dotscore_cli.load.buffers import content_of, mask_of, text_array
+from dotscore_cli.load.text.bits import Bits
 
 WIDEST_FLAT = 3
 

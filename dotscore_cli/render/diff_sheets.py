@@ -5,7 +5,7 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
-from dotscore_cli.core.difference import Difference, Effect
+from dotscore_cli.core.diff.difference import Difference, Effect
 from dotscore_cli.render.count_tables import count_table, histogram_table
 from dotscore_cli.render.figures import Figures
 from dotscore_cli.render.findings import coverage, place_of, report_text

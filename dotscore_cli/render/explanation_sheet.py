@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dotscore_cli.core import explanation as data
+from dotscore_cli.core.explain import explanation as data
 from dotscore_cli.render.figures import Figures, given, probability
 from dotscore_cli.render.sheet import Column, Line, Sheet, Table, Text
 from dotscore_cli.render.term_table import cell_text, term_table

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from dotscore_cli.core.match_explanation import CoordinateTerm, MatchExplanation
+from dotscore_cli.core.similar.explanation import CoordinateTerm, MatchExplanation
 from dotscore_cli.load.buffers import as_text
 from dotscore_cli.load.flat import Flat
 from dotscore_cli.render.figures import Figures, given, probability

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pyarrow as pa
 
-from dotscore_cli.core.summary import Summary
+from dotscore_cli.core.explain.summary import Summary
 from dotscore_cli.load.flat import Flat
 from dotscore_cli.render.count_tables import count_table, histogram_table, percent
 from dotscore_cli.render.figures import Figures

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from dotscore_cli.core.explanation import Cell, Explanation, LookedUp, Product, Term
+from dotscore_cli.core.explain.explanation import Cell, Explanation, LookedUp, Product, Term
 from dotscore_cli.render.figures import Figures, given
 from dotscore_cli.render.sheet import Column, Line, Table, Text
 from dotscore_cli.schema.wording import plain

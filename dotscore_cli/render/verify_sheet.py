@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from dotscore_cli.core.causes.trial import Recovered
-from dotscore_cli.core.mismatch import Mismatch, Offender
+from dotscore_cli.core.verify.mismatch import Mismatch, Offender
 from dotscore_cli.render.figures import Figures, given
 from dotscore_cli.render.findings import report_text
 from dotscore_cli.render.screen import Screen

@@ -9,7 +9,7 @@ from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.causes.columns import Term
 from dotscore_cli.core.causes.least_squares import least_squares, shortened
 from dotscore_cli.core.causes.trial import Change, Suspect, Trial, misreading
-from dotscore_cli.core.mixups import FACTORS
+from dotscore_cli.core.profile.mixups import FACTORS
 from dotscore_cli.schema.findings import Cause
 from dotscore_cli.schema.wording import plain, rescaling
 

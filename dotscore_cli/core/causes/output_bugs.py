@@ -9,8 +9,8 @@ import numpy as np
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.causes.least_squares import least_squares, shortened
 from dotscore_cli.core.causes.trial import Suspect, Trial
-from dotscore_cli.core.judges import Decisions, Numbers, Step, through
 from dotscore_cli.core.links import LINKS
+from dotscore_cli.core.verify.judges import Decisions, Numbers, Step, through
 from dotscore_cli.schema.findings import Cause
 from dotscore_cli.schema.wording import listed, plain
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from dotscore_cli.core.arrays import Floats, Ints, Mask
 from dotscore_cli.core.causes.columns import Columns, Term
-from dotscore_cli.core.judges import Judge, Numbers
-from dotscore_cli.core.tolerance import Computed, computed, float32_size
+from dotscore_cli.core.verify.judges import Judge, Numbers
+from dotscore_cli.core.verify.tolerance import Computed, computed, float32_size
 from dotscore_cli.schema.findings import Cause
 
 # What a bug adds to the first layer's outputs for each row.

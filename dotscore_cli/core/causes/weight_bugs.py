@@ -10,7 +10,7 @@ from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.core.causes.least_squares import least_squares, shortened
 from dotscore_cli.core.causes.order_bugs import shuffled
 from dotscore_cli.core.causes.trial import Recovered, Suspect, Trial
-from dotscore_cli.core.terms import slot_name
+from dotscore_cli.core.explain.terms import slot_name
 from dotscore_cli.schema.findings import Cause
 from dotscore_cli.schema.wording import listed
 

@@ -1,0 +1,173 @@
+"""Turns a points table, with a row for each variable and bin, into features."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from dotscore_cli.convert.spans import Span, binned
+from dotscore_cli.convert.tables.bin_labels import JOINT, group, interval
+from dotscore_cli.convert.tables.table import Row, Table
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.names import fold, tidy
+from dotscore_cli.schema.notation import PLAIN
+from dotscore_cli.schema.survey import Column, Survey
+from dotscore_cli.schema.types import Feature, Weight
+from dotscore_cli.schema.wording import listed, plain, quoted
+
+HEADINGS = (
+    ("variable", "characteristic", "feature", "name"),
+    ("bin", "attribute"),
+    ("points", "score", "partial score"),
+)
+BASE = re.compile(r"base[ _]?(points|score)?|\(?intercept\)?|const(ant)?")
+MISSING = ("missing", "nan", "<na>")
+SPECIAL = "Special"
+CODES_ADVICE = f"Write the codes in its place, as in -9{JOINT}-8, or remove the row if there are none."
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    points: float
+    row: Row
+    count: float | None  # how many of the training rows it held
+
+    @property
+    def parts(self) -> list[str]:
+        return [part.strip() for part in self.label.split(JOINT)]
+
+
+@dataclass(frozen=True)
+class Card:
+    features: list[Feature]
+    base: float
+    warnings: list[str]
+
+
+def is_points_table(table: Table) -> bool:
+    return all(table.column(headings) is not None for headings in HEADINGS)
+
+
+def card_of(table: Table, data: Survey | None) -> Card:
+    variables = _variables(table, data)
+    bases = [name for name in variables if BASE.fullmatch(fold(name)) and len(variables[name]) == 1]
+    if len(bases) > 1 or len(bases) == len(variables):
+        raise table.error(None, "a points table needs bins, and at most one row of base points.")
+    base = variables.pop(bases[0])[0].points if bases else 0.0
+    features, uncoded = [], {}
+    for name, entries in variables.items():
+        column = data.find(name) if data else None
+        numeric = _is_numeric(entries, column)
+        if numeric or any(entry.label.startswith(("[", "<")) for entry in entries):
+            if special := next((entry for entry in entries if entry.label == SPECIAL and entry.count != 0), None):
+                uncoded[name] = special
+            # An unused bin of codes has no count, whatever it is called.
+            entries = [
+                e for e in entries if e.label != SPECIAL and not (numeric and e.count == 0 and _is_word(e.label))
+            ]
+        features.append((_bins if numeric else _categories)(table, name, entries, column))
+    warnings = _judge_uncoded(table, uncoded)
+    if not bases and all(min(entry.points for entry in entries) == 0 for entries in variables.values()):
+        warnings.append("there are no base points. If optbinning had intercept_based=True, set bias to its intercept_.")
+    return Card(features, base, warnings)
+
+
+def _variables(table: Table, data: Survey | None) -> dict[str, list[Entry]]:
+    names, labels, points = (table.column(headings) or 0 for headings in HEADINGS)
+    counts = table.column(["count"])
+    variables: dict[str, list[Entry]] = {}
+    name = ""
+    for row in table.rows:
+        name = tidy(row.cells[names]) or name  # a spreadsheet's merged cells name a variable once
+        if data and (column := data.find(name)):
+            name = column.name
+        if not name or not (row.cells[labels] or BASE.fullmatch(fold(name))):
+            raise table.error(row, f"this row has no {'bin' if name else 'variable'}. Fill it in, or remove the row.")
+        number = table.number(row, points, f"the cell of points for {quoted(name)}")
+        count = None if counts is None else table.notation.number(row.cells[counts])
+        variables.setdefault(name, []).append(Entry(row.cells[labels], number, row, count))
+    return variables
+
+
+def _is_numeric(entries: list[Entry], column: Column | None) -> bool:
+    """[0, 1] may be a list of two codes, and a column that was cut beforehand holds the intervals as text."""
+    if column and column.odd and interval(column.odd):
+        return False
+    parts = (part for entry in entries for part in entry.parts)
+    return any(interval(part) and (part[0] + part[-1] != "[]" or "inf" in part.lower()) for part in parts)
+
+
+def _is_word(label: str) -> bool:
+    return not any(map(str.isdigit, label)) and "inf" not in label.lower() and label.lower() not in MISSING
+
+
+def _bins(table: Table, name: str, entries: list[Entry], column: Column | None) -> Feature:
+    spans: list[tuple[Span, Weight]] = []
+    others: dict[float | None, Weight] = {}
+    for entry in entries:
+        for part in entry.parts:
+            if span := interval(part):
+                if not span.first <= span.last or span.first == math.inf or span.last == -math.inf:
+                    advice = "If its edges were rounded, save them with more digits."
+                    raise table.error(entry.row, f"the bin {quoted(part)} of {name} holds no number. {advice}")
+                spans.append((span, entry.points))
+                continue
+            code = PLAIN.number(part)
+            if code is None and part.lower() not in (*MISSING, "na"):
+                problem = f"the bin {quoted(part)} of {name} is no interval such as [1, 5), and no special code"
+                raise table.error(entry.row, f"{problem}. {CODES_ADVICE if _is_word(part) else 'Write it as one.'}")
+            if others.setdefault(code, entry.points) != entry.points:
+                raise _repeated(table, entry, name, part)
+    missing = others.pop(None, None)
+    with _at(table, entries[0].row):
+        return binned(name, spans, {code: points for code, points in others.items() if code is not None}, missing)
+
+
+def _categories(table: Table, name: str, entries: list[Entry], column: Column | None) -> Feature:
+    levels = set(column.levels or ()) if column else set()
+    weights: dict[str | None, Weight] = {}
+    for entry in entries:
+        with _at(table, entry.row):
+            members = None if entry.label in levels or JOINT in entry.label else group(entry.label)
+        for part in map(tidy, members or entry.parts):
+            # Inside an array, Missing is a category like any other.
+            is_empty = part.lower() in (MISSING[1:] if members else MISSING)
+            for key in [None] * is_empty + [part] * (not is_empty or (part in levels and part not in weights)):
+                if weights.setdefault(key, entry.points) != entry.points:
+                    raise _repeated(table, entry, name, part)
+    categories = {key: points for key, points in weights.items() if key is not None}
+    if column and column.kind == "number" and all(PLAIN.number(key) is None for key in categories):
+        problem = f"{name} holds numbers, but its bin {quoted(entries[0].label)} is no interval"
+        raise table.error(entries[0].row, f"{problem}. Write each as in [-inf, 25) or [25, 40).")
+    return Feature(name, categories=categories, missing=weights.get(None))
+
+
+def _judge_uncoded(table: Table, uncoded: dict[str, Entry]) -> list[str]:
+    """optbinning gives every variable a Special bin, and never lists its codes. Unused ones all get the same points."""
+    if not uncoded:
+        return []
+    ((usual, times),) = Counter(entry.points for entry in uncoded.values()).most_common(1)
+    for name, entry in uncoded.items():
+        # Rounding can leave them a point apart.
+        if entry.count or (times > max(1, len(uncoded) / 2) and abs(entry.points - usual) > 1):
+            problem = (
+                f"the {SPECIAL} bin of {name} is in use, with {plain(entry.points)} points, but does not list its codes"
+            )
+            raise table.error(entry.row, f"{problem}. {CODES_ADVICE}")
+    problem = f"the {SPECIAL} bins of {listed(list(uncoded), most=4)} list no codes, and are left out"
+    return [f"{problem}. If the model has special codes, write them in those bins, as in -9{JOINT}-8."]
+
+
+def _repeated(table: Table, entry: Entry, name: str, part: str) -> DotscoreError:
+    return table.error(entry.row, f"{name} has {quoted(part)} in two bins. Keep one.")
+
+
+@contextmanager
+def _at(table: Table, row: Row) -> Iterator[None]:
+    try:
+        yield
+    except DotscoreError as error:
+        raise table.error(row, str(error)) from error

@@ -1,0 +1,1 @@
+"""How scores move from one schema to another."""

@@ -1,0 +1,1 @@
+"""A column's distribution, and how it may drift."""

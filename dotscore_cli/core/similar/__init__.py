@@ -1,0 +1,1 @@
+"""The dot product between two sets of vectors."""

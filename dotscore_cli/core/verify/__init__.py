@@ -1,0 +1,1 @@
+"""Whether a logged value is right. `core.causes` finds out why it is not."""

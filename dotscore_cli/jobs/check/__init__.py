@@ -1,0 +1,1 @@
+"""`check`: headers, rows and pinned examples."""

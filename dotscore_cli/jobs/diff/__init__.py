@@ -1,0 +1,1 @@
+"""`diff`: one schema against another."""

@@ -1,0 +1,1 @@
+"""`fit`: a regression, by scikit-learn."""

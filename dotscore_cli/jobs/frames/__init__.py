@@ -1,0 +1,1 @@
+"""The jobs on a table in memory, for the Python API and for Spark."""

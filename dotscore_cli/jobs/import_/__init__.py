@@ -1,0 +1,1 @@
+"""`import`: another program's model, as a schema."""

@@ -1,0 +1,54 @@
+"""Reads a table of weights or points whole, with or without a header."""
+
+from dataclasses import replace
+
+from dotscore_cli.convert.tables.table import Row, Table
+from dotscore_cli.load.readers import open_reader
+from dotscore_cli.load.source import Source
+from dotscore_cli.load.text_columns import all_cells
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.findings import DriftError
+from dotscore_cli.schema.notation import PLAIN
+
+MOST_ROWS = 1_000_000
+
+
+def read_table(source: Source) -> Table:
+    """A table stands for a schema, so a fault in it is an error and not a finding."""
+    with source.rereadable() as whole:
+        try:
+            return _read_either_way(whole)
+        except DriftError as error:
+            finding = error.findings[0]
+            place = finding.file if finding.line is None else f"{finding.file}:{finding.line}"
+            raise DotscoreError(f"{place}: {finding.message}. {' '.join(finding.advice)}") from error
+
+
+def _read_either_way(source: Source) -> Table:
+    try:
+        return _read(source)
+    except DriftError as error:
+        if error.findings[0].rule != "header-missing" or source.options.no_header:
+            raise
+    return _read(replace(source, options=replace(source.options, no_header=True)))
+
+
+def _read(source: Source) -> Table:
+    rows: list[Row] = []
+    notation = PLAIN
+    with open_reader(source, None) as reader:
+        names = reader.header.names
+        for cells in all_cells(reader):
+            if cells.fault:
+                raise DriftError(cells.fault)
+            notation, lines = cells.batch.notation, cells.batch.lines(cells.rows)
+            columns = [cells.batch.text(position, cells.rows).to_pylist() for position in range(len(names))]
+            for index, texts in enumerate(zip(*columns, strict=True)):
+                rows.append(Row(None if lines is None else int(lines[index]), tuple(map(str.strip, texts))))
+            if len(rows) > MOST_ROWS:
+                raise DotscoreError(
+                    f"{source.name} has over {MOST_ROWS:,} rows, the limit for a table. Is it the data?"
+                )
+    if not rows:
+        raise DotscoreError(f"{source.name} has no rows below its header. Export it again.")
+    return Table(source.name, names, tuple(rows), notation)

@@ -1,0 +1,1 @@
+"""`profile`, and the check of values against what it saves."""

@@ -1,0 +1,85 @@
+"""Holds a file's values to a profile, to find the drift that its header cannot show."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from dotscore_cli.core.arrays import Ints
+from dotscore_cli.core.profile.mixups import best_factor, cycles, fits_better
+from dotscore_cli.core.profile.stability import Stability
+from dotscore_cli.jobs.plan import Assessed
+from dotscore_cli.jobs.profile.likeness import MOST_COMPARED, Likeness
+from dotscore_cli.jobs.profile.sampled_cells import CellSample, Columns
+from dotscore_cli.jobs.profile.value_findings import Mixups, shifted, unchecked
+from dotscore_cli.jobs.scan import Scan
+from dotscore_cli.load.profile_file import ProfileFile
+from dotscore_cli.schema.findings import Finding, Stabilities
+from dotscore_cli.schema.notation import PLAIN
+from dotscore_cli.schema.profile import FEWEST_ROWS, weights_checksum
+from dotscore_cli.schema.wording import counted
+
+
+class ValueCheck:
+    def __init__(self, scan: Scan, healthy: ProfileFile) -> None:
+        self._scan, self._healthy, self._file = scan, healthy, scan.source.name
+        self._sample, self._notation = CellSample(scan.model), PLAIN
+
+    def add(self, assessed: Assessed) -> None:
+        """A bad row counts too, since a swap is just what puts a cell out of range."""
+
+        def text(index: int, rows: Ints) -> pa.Array:
+            return assessed.batch.text(self._scan.layout.features[index], rows)
+
+        scores = np.where(assessed.bad[:, None], np.nan, assessed.rows.scored.scores)
+        self._sample.add(assessed.rows, np.flatnonzero(~assessed.unsplit[: assessed.end]), scores, text)
+        self._notation = assessed.batch.notation
+
+    def conclude(self) -> tuple[list[Finding], Stabilities | None]:
+        if self._sample.rows < FEWEST_ROWS:
+            message = f"with {counted(self._sample.rows, 'row')}, there are too few to judge against the profile"
+            return [unchecked(self._file, message, f"Check a file of at least {FEWEST_ROWS} rows.")], None
+        columns = self._sample.columns(self._notation)
+        likeness, names = Likeness(self._healthy.profile, columns), columns.model.schema.names
+        distances, stabilities = zip(*map(likeness.own, range(len(names))), strict=True)
+        features = dict(zip(names, stabilities, strict=True))
+        findings = list(self._mixups(likeness, columns, distances))
+
+        scores = self._scores(likeness, columns)
+        explained = {name for finding in findings for name in finding.columns}
+        others = [pair for pair in features.items() if pair[0] not in explained]
+        others += scores.items() if scores and not findings else ()
+        findings += (shifted(self._file, name, it.index) for name, it in others if it.shifted)
+        if scores is None:
+            message = "the weights have changed since this profile was made, so the scores were not compared with it"
+            findings.append(unchecked(self._healthy.path, message, "Make it again with dotscore profile."))
+        indices = ({name: it.index for name, it in part.items()} for part in (features, scores or {}))
+        return findings, Stabilities(self._file, self._healthy.path, *indices)
+
+    def _mixups(self, likeness: Likeness, columns: Columns, own: Sequence[float]) -> Iterator[Finding]:
+        by_chance, features = likeness.sizes.by_chance, columns.model.schema.features
+        worst_first = sorted((i for i, distance in enumerate(own) if distance > by_chance), key=lambda i: -own[i])
+        misfits = sorted(worst_first[:MOST_COMPARED])
+        distances = fits_better(likeness.between(misfits), np.array([own[i] for i in misfits])[:, None], by_chance)
+        factors = {}
+        for place, index in enumerate(misfits):
+            if features[index].is_numeric:
+                factor, distances[place, place] = best_factor(partial(likeness.rescaled, index), own[index], by_chance)
+                if np.isfinite(distances[place, place]):
+                    factors[index] = factor
+        rings = [[misfits[place] for place in ring] for ring in cycles(distances)]
+        moved = {index for ring in rings for index in ring}
+        rescaled = {i: (factor, likeness.divided(i, factor)) for i, factor in factors.items() if i not in moved}
+        yield from Mixups(columns, rings, rescaled, self._sample.rows).findings(self._file)
+        if len(worst_first) > MOST_COMPARED:
+            message = f"{len(worst_first):,} columns do not fit, and only {MOST_COMPARED:,} were tried for swaps"
+            yield unchecked(self._file, message, "Look at the step that made the file.")
+
+    def _scores(self, likeness: Likeness, columns: Columns) -> dict[str, Stability] | None:
+        profile = self._healthy.profile
+        if profile.weights != weights_checksum(columns.model.schema):
+            return None
+        scores = columns.scores[np.isfinite(columns.scores).all(axis=1)]
+        pairs = zip(profile.scores, scores.T, strict=False) if len(scores) else ()
+        return {healthy.name: likeness.of_score(healthy, found) for healthy, found in pairs}

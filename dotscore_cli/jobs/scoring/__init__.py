@@ -1,0 +1,1 @@
+"""`score` and `explain`, which share one run over the rows."""

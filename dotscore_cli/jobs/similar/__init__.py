@@ -1,0 +1,1 @@
+"""`similar`: the best keys for each query."""

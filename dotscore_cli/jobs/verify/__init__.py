@@ -1,0 +1,1 @@
+"""`verify`: a log against its schema."""

@@ -1,0 +1,81 @@
+"""Compares each batch of a log with the scores that its rows should have."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dotscore_cli.core.arrays import Floats, Ints, Mask
+from dotscore_cli.core.explain.attribution import Attributor
+from dotscore_cli.core.explain.baseline import Baseline
+from dotscore_cli.core.explain.focus import Focus
+from dotscore_cli.core.model import Model
+from dotscore_cli.core.verify.judges import Decisions, Judge, Numbers, outside
+from dotscore_cli.core.verify.tolerance import FLOAT32, Computed, float32_size
+from dotscore_cli.jobs.plan import Assessed, Plan
+from dotscore_cli.jobs.verify.columns import LogColumns
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Each matrix has a row for each row of the batch, and a column for each logged column."""
+
+    assessed: Assessed
+    good: Mask
+    logged: Floats
+    expected: Floats
+    differs: Mask  # by row; never a bad one
+    needs_rounding: bool  # whether any row agrees only because the log is rounded
+    flips: int | None
+    logged_parts: Floats
+    expected_parts: Floats
+    parts_differ: Mask
+
+    @property
+    def offending(self) -> Ints:
+        return np.flatnonzero(self.differs | self.parts_differ.any(axis=1))
+
+
+class Comparer:
+    def __init__(self, model: Model, log: LogColumns, plan: Plan, judge: Judge, of_parts: Numbers) -> None:
+        self._model, self._log, self._plan, self._judge, self._of_parts = model, log, plan, judge, of_parts
+        self._attributor = Attributor(model, Baseline.zero(model), Focus(log.subject)) if log.parts else None
+
+    @np.errstate(all="ignore")  # a bad row's numbers mean nothing
+    def compare(self, assessed: Assessed) -> Compared:
+        model, judge, scored = self._model, self._judge, assessed.rows.scored
+        good = ~assessed.bad
+        good[assessed.end :] = False
+        logged, logged_parts = self._log.read(assessed.batch, self._plan)
+        outputs = model.outputs(model.dot_product(scored.encoded)) if model.layers else []
+        error = FLOAT32 * model.carried(float32_size(model, scored.encoded), outputs)
+        computed = Computed(scored.scores, error, scored.slack)
+
+        if isinstance(judge, Decisions):
+            expected, differs, rounded = judge.expected(computed), judge.differs(logged, computed) & good, False
+            flips: int | None = int((differs & ~np.isnan(logged[:, 0])).sum())
+        else:
+            expected, its_error = judge.expected(computed)
+            differs = outside(logged, expected, judge.allowed(logged, its_error)).any(axis=1) & good
+            rounded = bool((np.abs(logged - expected) > its_error)[good].any())
+            flips = self._flips(judge, logged, assessed, np.flatnonzero(differs & ~np.isnan(logged).any(axis=1)))
+
+        expected_parts, parts_differ = logged_parts, np.zeros(logged_parts.shape, dtype=bool)
+        if self._attributor:
+            expected_parts = self._attributor.attribute(scored).contributions
+            allowed = self._of_parts.allowed(logged_parts, error.max(axis=1, keepdims=True))
+            parts_differ = outside(logged_parts, expected_parts, allowed) & good[:, None]
+        return Compared(
+            assessed, good, logged, expected, differs, rounded, flips, logged_parts, expected_parts, parts_differ
+        )
+
+    def _flips(self, judge: Numbers, logged: Floats, assessed: Assessed, rows: Ints) -> int | None:
+        """How many of these rows the schema's rule would decide otherwise on their logged values."""
+        decider, scored = self._model.decider, assessed.rows.scored
+        if decider is None or scored.decisions is None or logged.shape[1] < scored.scores.shape[1]:
+            return None
+        scores = logged[rows]
+        if judge.link:  # a probability of 0 or 1, or past them, stands for a score beyond every threshold
+            scores = np.nan_to_num(judge.link.undo(scores.clip(0, None if judge.link.name == "exp" else 1)))
+        deciding = Decisions(decider, None)
+        due = Computed(scored.scores[rows], scored.slack[rows], scored.slack[rows])
+        return int((deciding.expected(replace(due, scores=scores)) != deciding.expected(due)).sum())

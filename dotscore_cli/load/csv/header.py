@@ -1,0 +1,194 @@
+"""Finds a CSV file's header and separator: those that give the schema's names or, with no schema, fit the rows."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dotscore_cli.load.csv.shape import Candidate, header_among, table_among
+from dotscore_cli.load.source import MAX_RECORD, Source
+from dotscore_cli.load.text.stream import TextStream
+from dotscore_cli.schema.findings import DriftError, Finding
+from dotscore_cli.schema.header import Header, required_names
+from dotscore_cli.schema.names import fold
+from dotscore_cli.schema.notation import PLAIN, Empties, Notation
+from dotscore_cli.schema.types import Feature, Schema
+from dotscore_cli.schema.wording import closest, counted, listed
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+SEPARATORS = ",;\t|"
+SEARCHED_LINES = 20
+LOOKS_LIKE_JSON = "It looks like JSON. Give one object a line, and pass --input-format jsonl."
+
+
+@dataclass(frozen=True)
+class CsvStart:
+    header: Header
+    separator: str
+    first_line: int  # where the rows start
+
+
+def split_cells(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+
+
+def find_header(stream: TextStream, source: Source, schema: Schema | None) -> CsvStart:
+    """Leaves `stream` at the first line of rows."""
+    lines = _first_lines(stream, source)
+    separators = source.options.delimiter or _separators(source)
+    if schema is None:
+        return _by_shape(stream, lines, separators, source)
+    candidates = _candidates(lines, separators, source)
+    if source.options.no_header:
+        return _assume_header(list(candidates), source, schema, separators[0])
+    wanted = {fold(name) for name in required_names(schema)}
+    seen: list[Candidate] = []
+    best, most = None, 0
+    for candidate in candidates:
+        seen.append(candidate)
+        if (held := len(wanted.intersection(map(fold, candidate.cells)))) > most:
+            best, most = candidate, held
+        if most == len(wanted):
+            break
+    if best is None:
+        raise _no_header(seen, source, schema)
+    start = _start_below(best, stream, lines, source)
+    for above in seen:
+        if above.line < best.line and above.separator == best.separator and _is_data(above.cells, start.header, schema):
+            message = f"this is a data row, but the header comes after it, on line {best.line}"
+            advice = "Move the header above the rows. Was the file sorted with its header?"
+            raise DriftError(Finding("header-missing", source.name, above.line, (), message, (advice,)))
+    return start
+
+
+def _by_shape(stream: TextStream, lines: Sequence[bytes], separators: str, source: Source) -> CsvStart:
+    """With --no-header, the columns are called x1, x2 and so on."""
+    table = table_among(list(_candidates(lines, separators, source, 2 * SEARCHED_LINES)), separators)
+    if not table:
+        raise DriftError(Finding("no-rows", source.name, None, (), "the file is empty", ("Export it again.",)))
+    if source.options.no_header:
+        width = len(table[0].cells)
+        trailing = width > 1 and not any(record.cells[-1].strip() for record in table)
+        names = (*(f"x{position + 1}" for position in range(width - trailing)), *[""] * trailing)
+        return CsvStart(Header(source.name, None, names), table[0].separator, 1)
+    if re.match(r"""\s*(\{\s*"|\[\s*(\{|$))""", lines[table[0].line - 1].decode()):
+        raise DriftError(Finding("header-missing", source.name, 1, (), "there is no header", (LOOKS_LIKE_JSON,)))
+    best, is_row = header_among(table)
+    if is_row or best.line > SEARCHED_LINES:
+        message = f"this line reads as a row, and no header comes before it in the first {SEARCHED_LINES} lines"
+        advice = "Add a header with a word for each column's name, or pass --no-header if the file has none."
+        raise DriftError(Finding("header-missing", source.name, best.line, (), message, (advice,)))
+    return _start_below(best, stream, lines, source)
+
+
+def _start_below(record: Candidate, stream: TextStream, lines: Sequence[bytes], source: Source) -> CsvStart:
+    _require_closed_quotes(b"".join(lines[record.line - 1 : record.last_line]).decode(), record, source)
+    stream.read(sum(map(len, lines[: record.last_line])))
+    header = Header(source.name, record.line, tuple(cell.strip() for cell in record.cells))
+    return CsvStart(header, record.separator, record.last_line + 1)
+
+
+def _separators(source: Source) -> str:
+    """The first is taken for a file of one column, where the names cannot choose."""
+    return "\t" + SEPARATORS if source.format == "tsv" or source.options.decimal == "," else SEPARATORS
+
+
+def _require_closed_quotes(text: str, header: Candidate, source: Source) -> None:
+    """A stray quote in the last name would take the first rows for part of that name."""
+    unpadded = re.sub(rf'" +(?=[{re.escape(header.separator)}\r\n]|$)', '"', text)
+    try:
+        next(split_cells([unpadded], header.separator, strict=True))
+    except csv.Error as error:
+        raise source.bad_quote(header.line, "does not close at the end of a name") from error
+
+
+def _first_lines(stream: TextStream, source: Source) -> list[bytes]:
+    """Whole lines, with enough to spare for a header that holds line breaks."""
+    size = 1 << 16
+    while True:
+        lines = stream.peek(size).splitlines(keepends=True)
+        if stream.exhausted:
+            return lines
+        if len(lines) > 2 * SEARCHED_LINES or size > MAX_RECORD:
+            if len(lines) == 1:
+                raise source.too_long(1)
+            return lines[:-1]
+        size = min(size * 4, MAX_RECORD + (1 << 16))
+
+
+def _candidates(
+    lines: Sequence[bytes], separators: str, source: Source, most: int = SEARCHED_LINES
+) -> Iterator[Candidate]:
+    def decoded(start: int) -> Iterator[str]:
+        for index in range(start, len(lines)):
+            try:
+                yield lines[index].decode()
+            except UnicodeDecodeError as error:
+                raise source.undecodable(index + 1) from error
+
+    for index in range(min(len(lines), most)):
+        for separator in separators:
+            reader = split_cells(decoded(index), separator)
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                raise source.too_long(index + 1) from error
+            if any(cell.strip() for cell in cells):
+                yield Candidate(
+                    index + 1, index + reader.line_num, separator, cells, f"{separator} ".encode() in lines[index]
+                )
+
+
+def _assume_header(candidates: Sequence[Candidate], source: Source, schema: Schema, usual: str) -> CsvStart:
+    """With no names to go by, the separator is the one that gives the right number of cells."""
+    names = schema.columns or tuple(schema.names)
+    for candidate in candidates:
+        spare = candidate.cells[len(names) :]
+        if len(candidate.cells) >= len(names) and not any(cell.strip() for cell in spare):
+            # Every line has the first line's trailing separator, or else that line has too many cells.
+            trailing = all(
+                not other.cells[-1].strip() for other in candidates if other.separator == candidate.separator
+            )
+            header = Header(source.name, None, (*names, *[""] * (len(spare) if trailing else 0)))
+            return CsvStart(header, candidate.separator, 1)
+    return CsvStart(Header(source.name, None, names), usual, 1)
+
+
+def _is_data(cells: Sequence[str], header: Header, schema: Schema) -> bool:
+    """Whether a line above the header reads as a row, as against a title."""
+    empties = Empties.of(schema.empty)
+    filled = allowed = total = 0
+    for feature in schema.features:
+        for position in header.lookup.find(feature.name)[:1]:
+            cell = cells[position].strip() if position < len(cells) else ""
+            total += 1
+            if cell and (empties.holds(cell, PLAIN) or _is_value(cell, feature)):
+                filled += 1
+            elif position < len(cells) and (feature.unknown is not None if cell else feature.allows_empty):
+                allowed += 1
+    return filled > 0 and (2 * filled >= total or filled + allowed == total)
+
+
+def _is_value(cell: str, feature: Feature) -> bool:
+    if feature.categories is not None:
+        return bool(feature.category_index.matches(cell))
+    return any(notation.number(cell) is not None for notation in (PLAIN, Notation(",")))
+
+
+def _no_header(seen: Sequence[Candidate], source: Source, schema: Schema) -> DriftError:
+    names = required_names(schema)
+    message = f"none of the first {SEARCHED_LINES} lines holds the schema's names ({listed(names, most=5)})"
+    advice = "Add the header, or pass --no-header if the file holds just the schema's columns, in order."
+    if not seen:
+        message, advice = "the file is empty", "Export it again."
+    elif seen[0].cells[0].lstrip().startswith(("{", "[")):
+        advice = LOOKS_LIKE_JSON
+    elif any(fold(names[0]) in fold(cell) and fold(names[-1]) in fold(cell) for cell in seen[0].cells[:1]):
+        advice = "If its separator is not a comma, semicolon, tab or bar, name it with --delimiter."
+    elif match := closest(names[0], max(seen, key=lambda candidate: len(candidate.cells)).cells):
+        advice = f"The file has {match} where the schema has {names[0]}. Spell all {counted(len(names), 'name')} alike."
+    return DriftError(Finding("header-missing", source.name, 1, tuple(names), message, (advice,)))

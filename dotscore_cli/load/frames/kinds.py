@@ -1,0 +1,134 @@
+"""Tables in memory. Each kind gives its names at once, and as Arrow only the columns that are asked for."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from dotscore_cli.load.batch import Wanted
+from dotscore_cli.load.buffers import cell_text
+from dotscore_cli.load.typed_columns import UNNAMED_INDEX
+from dotscore_cli.schema.errors import DotscoreError
+
+# How many rows, and a way to get the wanted columns of them, which may be left to another thread.
+Slice = tuple[int, Callable[[], pa.RecordBatch]]
+# Polars hands these over as pointers, or in a type of its own.
+FOREIGN = {"Object", "Int128", "UInt128"}
+# Its stream copies nothing, but may give these as views, from which pyarrow cannot take rows.
+WITH_VIEWS = {"Array", "Binary", "List", "Struct"}
+
+
+class Frame(Protocol):
+    names: tuple[str, ...]
+    length: int | None  # None until a query has run
+
+    def slices(self, wanted: Wanted) -> Iterator[Slice]:
+        """At least one, even of no rows."""
+
+
+class ArrowFrame:
+    def __init__(self, table: pa.Table | pa.RecordBatch) -> None:
+        names = table.schema.names
+        if "__index_level_" in "".join(names):
+            table = table.select([place for place, name in enumerate(names) if not UNNAMED_INDEX.fullmatch(name)])
+            names = table.schema.names
+        self._table = table
+        self.names: tuple[str, ...] = tuple(names)
+        self.length: int | None = len(table)
+
+    def slices(self, wanted: Wanted) -> Iterator[Slice]:
+        return slices_of(self._table.select(wanted.positions), wanted.most_rows)
+
+
+class PolarsFrame:
+    def __init__(self, frame: Any, lazy: bool) -> None:
+        self._frame, self._lazy = frame, lazy
+        self.names: tuple[str, ...] = tuple(frame.collect_schema().names() if lazy else frame.columns)
+        self.length: int | None = None if lazy else frame.height
+
+    def slices(self, wanted: Wanted) -> Iterator[Slice]:
+        polars, frame = sys.modules["polars"], self._frame
+        if len(wanted.positions) < len(self.names):
+            frame = frame.select(polars.nth(wanted.positions)) if self._lazy else frame[:, wanted.positions]
+        if self._lazy:
+            frame = frame.collect()
+        kinds = {type(kind).__name__ for kind in frame.dtypes}
+        if kinds & FOREIGN:
+            frame = frame.with_columns(
+                polars.Series(
+                    column.name, [None if cell is None else cell_text(cell) for cell in column], polars.String
+                )
+                for column in frame
+                if type(column.dtype).__name__ in FOREIGN
+            )
+        table = frame.to_arrow() if kinds & WITH_VIEWS else pa.RecordBatchReader.from_stream(frame).read_all()
+        return slices_of(table, wanted.most_rows)
+
+
+def slices_of(table: pa.Table | pa.RecordBatch, size: int) -> Iterator[Slice]:
+    """Slices span a table's chunks, so that many small chunks cost no more than one large one."""
+    length = len(table)
+    for start in range(0, length or 1, size):
+        yield min(size, length - start), partial(_joined, table if length <= size else table.slice(start, size))
+
+
+def _joined(table: pa.Table | pa.RecordBatch) -> pa.RecordBatch:
+    if isinstance(table, pa.RecordBatch):
+        return table
+    batches = table.to_batches()
+    if len(batches) == 1:
+        return batches[0]
+    return pa.RecordBatch.from_arrays([one_array(column) for column in table.columns], names=table.schema.names)
+
+
+def one_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column
+    if column.num_chunks < 2:
+        return column.chunk(0) if column.num_chunks else pa.nulls(0, column.type)
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # some dictionaries cannot be merged
+        return column.combine_chunks()
+    return pa.concat_arrays([chunk.dictionary_decode() for chunk in column.chunks])
+
+
+def frame_of(data: Any) -> Frame:
+    """A library that has not been imported cannot have made `data`, so none is imported here."""
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return ArrowFrame(data)
+    if _is(data, "polars", "DataFrame") or _is(data, "polars", "LazyFrame"):
+        return PolarsFrame(data, lazy=_is(data, "polars", "LazyFrame"))
+    if _is(data, "pandas", "DataFrame"):
+        from dotscore_cli.load.frames.pandas_frame import PandasFrame
+
+        return PandasFrame(data)
+    if _is(data, "pyspark.sql", "DataFrame"):
+        advice = "Score it with dotscore_cli.spark, or bring it here with .toArrow()."
+        raise DotscoreError(f"a Spark DataFrame is not in this process's memory. {advice}")
+    if hasattr(type(data), "__arrow_c_stream__") and not _is(data, "pandas", "Series"):
+        with suppress(pa.ArrowInvalid):  # a stream of one column
+            return ArrowFrame(pa.RecordBatchReader.from_stream(data).read_all())
+    raise DotscoreError(_not_a_frame(data))
+
+
+def _is(data: object, module: str, name: str) -> bool:
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def _not_a_frame(data: object) -> str:
+    if _is(data, "numpy", "ndarray"):
+        return (
+            "a NumPy array is not a table with named columns, so its order cannot be checked. Name the columns "
+            "in the order in which the array was built, as in pandas.DataFrame(array, columns=[...])."
+        )
+    advice = ""
+    if isinstance(data, str | os.PathLike):
+        advice = " Read the file first, or score it with the dotscore command."
+    elif isinstance(data, dict | list):
+        advice = " Make one with pyarrow.table(columns) or pyarrow.Table.from_pylist(rows)."
+    elif _is(data, "pandas", "Series"):
+        advice = " For one row, use frame.iloc[[position]]."
+    return f"the rows must be a pandas, Polars or Arrow table, and this is of type {type(data).__name__}.{advice}"

@@ -1,0 +1,164 @@
+"""Turns lines of JSON into columns of explicit types. Each key keeps the type of its first value."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json as arrow_json
+
+from dotscore_cli.core.arrays import Mask
+from dotscore_cli.load.batch import Fault, Wanted
+from dotscore_cli.load.buffers import content_of
+from dotscore_cli.load.jsonl.objects import KINDS, Kind, NotAnObjectError, as_cell, read_object
+from dotscore_cli.load.source import Source
+from dotscore_cli.load.text.batch import TextBatch
+from dotscore_cli.load.text.records import Records
+from dotscore_cli.schema.findings import Finding, RuleId
+from dotscore_cli.schema.header import Header, required_names
+from dotscore_cli.schema.names import Names, fold
+from dotscore_cli.schema.notation import PLAIN
+from dotscore_cli.schema.types import Schema
+from dotscore_cli.schema.wording import quoted
+
+ARROW_TYPES = {"a number": pa.float64(), "text": pa.string(), "a boolean": pa.bool_()}
+JSON_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
+ADVICE: dict[RuleId, str] = {
+    "bad-json": "Give one whole object on each line.",
+    "bad-number": "Give each key one type on every line, and write an empty cell as null.",
+    "type-changed": "Give each key one type on every line.",
+}
+
+
+class JsonBatch(TextBatch):
+    def __init__(
+        self, cells: pa.RecordBatch, faults: Sequence[Fault], source: Records, stop: tuple[int, Finding] | None
+    ) -> None:
+        super().__init__(cells, PLAIN, faults, source)
+        self._stop = stop
+
+    def stop(self, bad: Mask) -> tuple[int, Finding] | None:
+        return self._stop
+
+
+class ObjectParser:
+    """Takes pieces in order, since it learns each key's type from the lines before."""
+
+    def __init__(self, header: Header, wanted: Wanted, schema: Schema, source: Source) -> None:
+        self._schema, self._source = schema, source
+        self._keys = {header.names[position]: str(position) for position in wanted.positions}
+        self._numbers = {header.names[position] for position in wanted.numbers}
+        self._features = self._numbers | {header.names[position] for position in wanted.categories}
+        self._as_typed = {header.names[position] for position in (*wanted.categories, *wanted.texts)}
+        self._known = set(header.names)
+        self._kinds: dict[str, Kind] = {}
+
+    def parse(self, records: Records) -> JsonBatch:
+        if not self._kinds:
+            self._line_by_line(next(records.split(20)))
+        with suppress(pa.ArrowException):
+            if (cells := self._all_at_once(records)) is not None:
+                return JsonBatch(cells, (), records, None)
+        return self._line_by_line(records)
+
+    def _all_at_once(self, records: Records) -> pa.RecordBatch | None:
+        """Has pyarrow read a piece that holds nothing new. Any surprise is left to `_line_by_line` to judge."""
+        texts, types = records.texts, {}
+        trimmed = pc.ascii_trim_whitespace(texts)
+        if not pc.all(pc.and_(pc.starts_with(trimmed, "{"), pc.ends_with(trimmed, "}"))).as_py():
+            return None
+        for key in self._keys:
+            types[key] = ARROW_TYPES.get(self._kinds.get(key, ""), pa.null())
+            if key in self._as_typed and self._kinds.get(key) == "a number":
+                # Quotes around the number keep its digits, where a float would merge long ids.
+                spellings = "|".join({re.escape(json.dumps(key, ensure_ascii=escaped)) for escaped in (True, False)})
+                member = rf"[{{,]\s*(?:{spellings})\s*:\s*"
+                if pc.any(pc.match_substring_regex(texts, f'{member}"')).as_py():
+                    return None
+                texts = pc.replace_substring_regex(texts, f"({member})({JSON_NUMBER})", r'\1"\2"')
+                types[key] = pa.string()
+        content = content_of(texts)
+        read = arrow_json.ReadOptions(block_size=max(1 << 18, 2 * pc.max(pc.binary_length(texts)).as_py()))
+        table = arrow_json.read_json(content, read, arrow_json.ParseOptions(explicit_schema=pa.schema(types)))
+        if len(table) != len(records) or not self._known.issuperset(table.column_names):
+            return None
+        (cells,) = (
+            table.select(list(self._keys)).rename_columns(list(self._keys.values())).combine_chunks().to_batches()
+        )
+        return cells
+
+    def _line_by_line(self, records: Records) -> JsonBatch:
+        rows: list[dict[str, str | None]] = []
+        problems: dict[tuple[RuleId, str | None], dict[int, str]] = defaultdict(dict)
+        stop = None
+        for row, text in enumerate(records.texts.to_pylist()):
+            rows.append({})
+            try:
+                members = read_object(text)
+            except NotAnObjectError as error:
+                if not text.endswith(("\n", "\r")) and not text.rstrip().endswith("}"):
+                    ending = self._source.truncated(int(records.lines[row]), "its last object does not close")
+                    stop = stop or (row, ending.findings[0])
+                problems["bad-json", None][row] = f"this line is not a JSON object: {error}"
+                continue
+            if stop is None and (finding := self._new_key(members, int(records.lines[row]))):
+                stop = row, finding
+            if wrong := self._wrong_type(members):
+                key, message = wrong
+                problems["bad-number" if key in self._numbers else "type-changed", key][row] = message
+            else:
+                rows[-1] = {label: as_cell(members.get(key)) for key, label in self._keys.items()}
+        cells = pa.RecordBatch.from_pylist(rows, pa.schema(dict.fromkeys(self._keys.values(), pa.string())))
+        faults = [_fault(rule, key, messages) for (rule, key), messages in problems.items()]
+        return JsonBatch(cells, faults, records, stop)
+
+    def _wrong_type(self, members: dict[str, Any]) -> tuple[str, str] | None:
+        """The first key whose value has another type than before, or one that no feature has, and what to say."""
+        for key in self._keys:
+            if (value := members.get(key)) is None:
+                continue
+            kind = KINDS[type(value)]
+            if key in self._features and kind not in ARROW_TYPES:
+                return key, f"{key} is {kind}, where a feature needs one value"
+            if key in self._numbers and kind == "text" and PLAIN.number(value) is None:
+                continue  # NA or a word is judged as a cell, and must not make the numbers after it the odd ones
+            if (usual := self._kinds.setdefault(key, kind)) != kind:
+                return key, f"{key} was {usual} on earlier lines, but here it is {kind}: {quoted(as_cell(value) or '')}"
+        return None
+
+    def _new_key(self, members: dict[str, Any], line: int) -> Finding | None:
+        if members.keys() <= self._known:
+            return None
+        for key in (key for key in members if key not in self._known):
+            if twin := next((name for name in required_names(self._schema) if fold(name) == fold(key)), None):
+                message = f"the key {quoted(key)} is new, and could be {twin}"
+                return Finding(
+                    "column-duplicate", self._source.name, line, (twin,), message, ("Spell it one way on every line.",)
+                )
+            if not self._source.options.by_name and not any(Names([key]).glob(entry) for entry in self._schema.ignore):
+                advice = f"Remove it, or allow it with --ignore {quoted(key)} or the schema's ignore."
+                return Finding(
+                    "column-unexpected",
+                    self._source.name,
+                    line,
+                    (key,),
+                    f"the key {key} is new, and is not in the schema",
+                    (advice,),
+                )
+            self._known.add(key)
+        return None
+
+
+def _fault(rule: RuleId, key: str | None, messages: dict[int, str]) -> Fault:
+    return Fault(
+        rule,
+        key,
+        np.array(list(messages)),
+        lambda rows: pa.array([messages[row] for row in rows.tolist()], pa.string()),
+        lambda message: (message, ADVICE[rule]),
+    )

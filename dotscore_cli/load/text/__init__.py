@@ -1,0 +1,1 @@
+"""From bytes to whole records, for CSV and JSON Lines alike."""

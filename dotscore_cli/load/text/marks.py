@@ -1,0 +1,114 @@
+"""Finds the line ends, separators, quotes and padding in a block of text, with no loop over its bytes.
+
+A quote opens a cell only at the cell's start; elsewhere in a bare cell, as in `5" pipe`, it is text. Taking each
+run of quotes as a whole, an even run changes nothing, an odd run at a cell's start toggles the state, and any
+other odd run leaves it outside. So the state is the parity of the quotes since the last such reset.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from dotscore_cli.load.text.bits import Bits
+
+
+class Marks:
+    """`block` must start at the start of a record. With no `separator` it is not CSV, and a quote means nothing."""
+
+    def __init__(self, block: bytes, separator: str | None = None) -> None:
+        self.block, self._separator = block, separator
+        self._feeds = Bits.of(np.frombuffer(block, np.uint8) == ord("\n"))
+        self._returns = self._where("\r")
+        self.quoted = separator is not None and b'"' in block
+
+    def line_ends(self, final: bool) -> Bits:
+        """Each LF and lone CR, and the last byte of the input. A CR in last place waits to see if an LF follows."""
+        last = self._feeds.only(*[len(self.block) - 1][: len(self.block)])
+        ends = self._feeds | (self._returns & ~self._feeds.previous() & ~last) if self._returns else self._feeds
+        return ends | last if final else ends
+
+    def record_ends(self, line_ends: Bits) -> Bits:
+        if not self.quoted:
+            return line_ends
+        # The input may end with a quote, of which `inside` says nothing.
+        return line_ends & ~(self.inside & ~self._quotes | self.inside.previous() & self._quotes)
+
+    @cached_property
+    def separators(self) -> Bits:
+        """Those inside quotes too."""
+        return self._where(self._separator)
+
+    @cached_property
+    def inside(self) -> Bits:
+        """The bytes between a cell's quotes. It says nothing of the quotes themselves."""
+        if not self.quoted:
+            return self._feeds.only()
+        odd, others = self._quotes.parity(), self._runs & ~self._at_cell_start
+        # A run is odd if the parity at its first quote is that after its last.
+        resets_at_odd = (others & odd).past(self._quotes) & odd
+        if not resets_at_odd:
+            return odd
+        resets_at_even = (others & ~odd).past(self._quotes) & ~odd
+        return odd ^ resets_at_odd.through(~resets_at_even)
+
+    @cached_property
+    def openings(self) -> Bits:
+        """The first quote of each quoted cell."""
+        return self._at_cell_start & ~self.inside.next()
+
+    @cached_property
+    def closings(self) -> Bits:
+        """The byte after the last quote of each."""
+        return (self._runs & (self._at_cell_start | self.inside.next())).past(self._quotes) & ~self.inside
+
+    def stray(self) -> int | None:
+        """Where the first cell opens whose quote closes before anything but spaces and the cell's end."""
+        early = self.closings.past(self._spaces) & ~self._cell_ends
+        return self._last_opening(int(early.positions()[0])) if early else None
+
+    def unclosed(self) -> int | None:
+        """Where the cell opens that is still open at the end."""
+        return self._last_opening(len(self.block)) if self.inside & self._feeds.only(len(self.block)) else None
+
+    @cached_property
+    def padding(self) -> Bits:
+        """The spaces around cells."""
+        if not self._spaces:
+            return self._spaces
+        spaces = self._spaces & ~self.inside
+        leading, last = self._cell_starts.through(spaces), self._cell_ends.previous() & spaces
+        return leading | last.reversed().through(spaces.reversed()).reversed() if last else leading
+
+    def _last_opening(self, before: int) -> int:
+        openings = self.openings.positions()
+        return int(openings[np.searchsorted(openings, before) - 1])
+
+    @cached_property
+    def _quotes(self) -> Bits:
+        return self._where('"')
+
+    @cached_property
+    def _spaces(self) -> Bits:
+        return self._where(None if self._separator == " " else " ")
+
+    @cached_property
+    def _runs(self) -> Bits:
+        """The first quote of each run."""
+        return self._quotes & ~self._quotes.next()
+
+    @cached_property
+    def _cell_ends(self) -> Bits:
+        return self.separators | self._feeds | self._returns | self._feeds.only(len(self.block))
+
+    @cached_property
+    def _cell_starts(self) -> Bits:
+        return self._cell_ends.next() | self._feeds.only(0)
+
+    @cached_property
+    def _at_cell_start(self) -> Bits:
+        return self._cell_starts.past(self._spaces) & self._quotes
+
+    def _where(self, character: str | None) -> Bits:
+        if character is None or character.encode() not in self.block:
+            return self._feeds.only()
+        return Bits.of(np.frombuffer(self.block, np.uint8) == ord(character))

@@ -1,0 +1,88 @@
+"""Cuts a text stream into pieces of whole records, each record with its line number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from dotscore_cli.core.arrays import Ints, Mask
+from dotscore_cli.load.buffers import offsets_of, text_array
+from dotscore_cli.load.source import MAX_RECORD, PIECE, Source
+from dotscore_cli.load.text.marks import Marks
+from dotscore_cli.load.text.stream import TextStream
+
+PIECE_PER_COLUMN = 512
+
+
+@dataclass(frozen=True)
+class Records:
+    texts: pa.Array  # each with its line end
+    lines: Ints
+    marks: Marks  # of a block that holds all of `texts`, and perhaps more
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def where(self, keep: Mask) -> "Records":
+        return self if keep.all() else Records(self.texts.filter(pa.array(keep)), self.lines[keep], self.marks)
+
+    def split(self, most: int) -> Iterator["Records"]:
+        """Parts of equal size, none over `most` records."""
+        if len(self):
+            size = -(-len(self) // -(-len(self) // most))
+            for start in range(0, len(self), size):
+                yield Records(self.texts.slice(start, size), self.lines[start : start + size], self.marks)
+
+
+def cut_records(
+    stream: TextStream, source: Source, line: int, separator: str | None, width: int = 1
+) -> Iterator[Records]:
+    """Records from `line` on. With a CSV `separator`, a line end inside quotes does not end a record."""
+    rest, final = b"", False
+    # Each column of a piece has a fixed cost, so a very wide file is cut less often.
+    size = source.options.piece_size or min(max(PIECE, width * PIECE_PER_COLUMN), MAX_RECORD)
+    while not final:
+        fresh = stream.read(max(size, len(rest)))
+        block, final = rest + fresh, not fresh
+        marks = Marks(block, separator)
+        line_ends = marks.line_ends(final)
+        stray = marks.stray() if marks.quoted else None
+        offsets = np.concatenate([[0], marks.record_ends(line_ends).positions() + 1])
+        if stray is not None:
+            offsets = offsets[offsets <= stray]
+        lines = line + (line_ends.count_before(offsets) if marks.quoted else np.arange(len(offsets)))
+        records = Records(text_array(block, offsets), lines[:-1], marks)
+
+        count, error = _readable(records, source)
+        yield Records(records.texts[:count], records.lines[:count], marks)
+        if error:
+            raise error
+        rest = block[offsets[-1] :]
+        if stray is not None:
+            raise source.bad_quote(
+                line + int(line_ends.count_before(np.array(stray))), "closes in the middle of a cell"
+            )
+        if (final or len(rest) > MAX_RECORD) and (unclosed := marks.unclosed()) is not None:
+            problem = (
+                "never closes" if final else f"does not close within {MAX_RECORD >> 20} MiB, the limit for a record"
+            )
+            raise source.bad_quote(line + int(line_ends.count_before(np.array(unclosed))), problem)
+        line = int(lines[-1])
+        if len(rest) > MAX_RECORD:
+            raise source.too_long(line)
+
+
+def _readable(records: Records, source: Source) -> tuple[int, Exception | None]:
+    """How many records come before the first that is too long or is not UTF-8, and what is wrong with it."""
+    offsets = offsets_of(records.texts)
+    count, error = len(records), None
+    if offsets[-1] > MAX_RECORD and len(long := np.flatnonzero(np.diff(offsets) > MAX_RECORD + len(b"\r\n"))):
+        count, error = int(long[0]), source.too_long(int(records.lines[long[0]]))
+    if not records.marks.block.isascii():
+        try:
+            records.marks.block[: offsets[count]].decode()
+        except UnicodeDecodeError as fault:
+            count = int(np.searchsorted(offsets, fault.start, "right")) - 1
+            error = source.undecodable(int(records.lines[count]))
+    return count, error

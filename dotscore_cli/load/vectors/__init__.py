@@ -1,0 +1,1 @@
+"""Sets of vectors, for `similar`."""
