@@ -19,7 +19,7 @@ class Values:
     categories: dict[int, Ints]  # each category feature's slots, by the feature's index
 
     def take(self, rows: Ints) -> "Values":
-        return Values(self.numbers[:, rows], {index: slots[rows] for index, slots in self.categories.items()})
+        return Values(self.numbers.take(rows, axis=1), {index: slots[rows] for index, slots in self.categories.items()})
 
     @classmethod
     def join(cls, parts: Sequence["Values"]) -> "Values":
@@ -35,7 +35,8 @@ class Encoded:
     slots: dict[int, Ints]  # by the feature's index
 
     def take(self, rows: Ints | slice) -> "Encoded":
-        return Encoded(self.x[rows], {index: slots[rows] for index, slots in self.slots.items()})
+        x = self.x[rows] if isinstance(rows, slice) else self.x.take(rows, axis=0)
+        return Encoded(x, {index: slots[rows] for index, slots in self.slots.items()})
 
     @classmethod
     def join(cls, parts: Sequence["Encoded"]) -> "Encoded":

@@ -13,6 +13,9 @@ from dotscore_cli.core.dot import as_matrix
 from dotscore_cli.schema.notation import PLAIN
 from dotscore_cli.schema.types import Bin, Feature, Weight
 
+# Up to this many, comparing with every edge is quicker than a search, whose branches cannot be foreseen.
+FEW_EDGES = 64
+
 
 class Lookup:
     """A table with a row of weights for each slot. The last slot is for an empty cell."""
@@ -36,6 +39,7 @@ class CategoryLookup(Lookup):
     def __init__(self, feature: Feature, outputs: int) -> None:
         weights = feature.categories or {}
         self.categories = feature.category_index
+        self.slot_of = {key: slot for slot, key in enumerate(weights)}
         self.unknown = len(weights)
         filled = None if feature.fill is None else (*self.categories.matches(feature.fill), self.unknown)[0]
         super().__init__(feature, [*weights.values(), feature.unknown or 0.0], filled, outputs)
@@ -60,7 +64,10 @@ class NumberLookup(Lookup):
         return slots
 
     def _held(self, x: Floats) -> Ints:
-        slots = np.searchsorted(self.edges, x, side="right")
+        if len(self.edges) <= FEW_EDGES:
+            slots: Ints = (x >= self.edges[:, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
+        else:
+            slots = np.searchsorted(self.edges, x, side="right")
         for slot, code in enumerate(self.codes, len(self.edges) + 1):
             slots[x == code] = slot
         return slots

@@ -8,10 +8,12 @@ import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Mask
 from dotscore_cli.jobs.plan import Assessed
+from dotscore_cli.load.batch import Fault
 from dotscore_cli.load.flat import Flat
 from dotscore_cli.schema.findings import DriftError, Finding
-from dotscore_cli.schema.wording import above_percent, plain, share
+from dotscore_cli.schema.wording import LONGEST_QUOTE, above_percent, plain, share
 
+MOST_KNOWN = 10_000
 COLUMNS = pa.schema(
     {
         "line": pa.int64(),
@@ -28,6 +30,7 @@ class Rejects:
     def __init__(self, write: Callable[[Flat], None], most_percent: float | None = None) -> None:
         self._write, self._most_percent = write, most_percent
         self.count = self.scored = 0
+        self._known: dict[tuple[str, str | None, str], tuple[str, str | None, str]] = {}
         write(Flat.of(pa.RecordBatch.from_pylist([], COLUMNS)))  # the file has its header even if no row is bad
 
     def add(self, assessed: Assessed, judged: Mask) -> None:
@@ -36,26 +39,33 @@ class Rejects:
         self.scored += int(judged.sum() - waiting.sum())
         if not waiting.any():
             return
-        places, parts = [], []
+        reasons: list[tuple[str, str | None, str]] = []
+        which = np.zeros(len(waiting), dtype=np.int64)
+        rows = np.flatnonzero(waiting)
         for fault in assessed.faults:
-            if len(rows := fault.rows[waiting[fault.rows]]):
-                waiting[rows] = False
-                evidence = pc.dictionary_encode(fault.evidence(rows))
-                reasons = pa.array([fault.describe(cell)[0] for cell in evidence.dictionary.to_pylist()])
-                names = [pa.repeat(pa.scalar(name, pa.string()), len(rows)) for name in (fault.rule, fault.column)]
-                places.append(rows)
-                parts.append([*names, reasons.take(evidence.indices)])
-        order = np.argsort(np.concatenate(places))
-        rows = np.concatenate(places)[order]
+            if len(its_rows := fault.rows[waiting[fault.rows]]):
+                waiting[its_rows] = False
+                evidence = pc.dictionary_encode(fault.evidence(its_rows))
+                which[its_rows] = len(reasons) + evidence.indices.to_numpy()
+                reasons += (self._reason(fault, cell) for cell in evidence.dictionary.to_pylist())
         lines = assessed.batch.lines(rows)
         columns = [
             pa.nulls(len(rows), pa.int64()) if lines is None else lines,
             assessed.rows.numbers[rows],
-            *(pa.concat_arrays(column).take(order) for column in zip(*parts, strict=True)),
+            *(pa.array(column, pa.string()).take(which[rows]) for column in zip(*reasons, strict=True)),
             assessed.batch.records(rows),
         ]
         self._write(Flat.of(pa.record_batch(columns, schema=COLUMNS)))
         self.count += len(rows)
+
+    def _reason(self, fault: Fault, cell: str) -> tuple[str, str | None, str]:
+        """Kept from batch to batch, since the same few words tend to spoil a whole file."""
+        if (key := (fault.rule, fault.column, cell)) in self._known:
+            return self._known[key]
+        reason = fault.rule, fault.column, fault.describe(cell)[0]
+        if len(self._known) < MOST_KNOWN and len(cell) <= LONGEST_QUOTE:
+            self._known[key] = reason
+        return reason
 
     def judge(self, file: str) -> None:
         total, advice = self.count + self.scored, ("The rejects file gives each row's reason.",)

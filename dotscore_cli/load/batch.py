@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Ints, Mask
-from dotscore_cli.load.buffers import as_text, uuid_text
+from dotscore_cli.load.buffers import arrow_of, as_text, uuid_text
 from dotscore_cli.schema.findings import Finding, RuleId
 from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.notation import PLAIN, Notation
@@ -79,7 +79,7 @@ class Batch:
 
     def text(self, position: int, rows: Ints) -> pa.Array:
         """Some cells of one column, as they were typed."""
-        return as_text(self.kept(position).take(rows))
+        return as_text(self.kept(position).take(arrow_of(rows)))
 
     def lines(self, rows: Ints) -> Ints | None:
         """Where these rows start in the file, if it has lines."""

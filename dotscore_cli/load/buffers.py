@@ -9,9 +9,10 @@ from dotscore_cli.core.arrays import Bytes, Floats, Ints, Mask
 from dotscore_cli.schema.errors import DotscoreError
 
 
-def text_array(content: Any, offsets: Ints) -> pa.Array:
-    """The strings that lie between each pair of `offsets` in a buffer of UTF-8."""
-    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(content)]
+def text_array(content: Any, offsets: Ints, present: Mask | None = None) -> pa.Array:
+    """The strings that lie between each pair of `offsets` in a buffer of UTF-8. Any that is not `present` is null."""
+    validity = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+    buffers = [validity, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(content)]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 

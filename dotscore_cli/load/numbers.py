@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Floats, Ints
-from dotscore_cli.load.buffers import as_text, bytes_of, mask_of, offsets_of
+from dotscore_cli.load.buffers import arrow_of, as_text, bytes_of, mask_of, offsets_of, text_array
+from dotscore_cli.load.text.bits import Bits
 from dotscore_cli.schema.notation import AMBIGUOUS, BOOLEANS, PLAIN, Empties, Notation
 
 # pyarrow reads each of these as NaN, so they are empty here too.
 NAN = r"^[-+]?nan(?:\(\w*\))?$"
-CELLS_AT_ONCE = 100_000
+CELLS_AT_ONCE = 200_000
 NUMERIC = frozenset(pa.from_numpy_dtype(code).id for code in "efd" + np.typecodes["AllInteger"])
 
 
@@ -49,19 +50,19 @@ def _widened(columns: pa.RecordBatch, types: list[pa.DataType]) -> Floats:
 
 def _from_text(cells: pa.Array, notation: Notation, empties: Empties) -> Floats:
     """Hands the cells that are only digits straight to pyarrow, as matching a pattern takes far longer."""
-    offsets = offsets_of(cells)
-    if offsets[0] == offsets[-1]:
+    content, offsets = bytes_of(cells), offsets_of(cells) - offsets_of(cells)[0]
+    if not len(content):
         return np.full(len(cells), np.nan)
-    others = pc.ascii_ltrim(cells, "0123456789-" + ("" if notation.doubtful else notation.mark))
-    last = bytes_of(cells).take(offsets[1:] - offsets[0] - 1, mode="clip")
-    simple = (np.diff(offsets_of(others)) == 0) & (np.diff(offsets) > 0) & (last >= ord("0"))
-    numbers = np.empty(len(cells))
+    marks = np.zeros(len(content), dtype=bool) if notation.doubtful else content == ord(notation.mark)
+    strange = Bits.of((content - ord("0") > 9) & (content != ord("-")) & ~marks).positions()
+    simple = (offsets[1:] > offsets[:-1]) & (content.take(offsets[1:] - 1, mode="clip") >= ord("0"))
+    simple[np.searchsorted(offsets, strange.astype(offsets.dtype), "right") - 1] = False
+    if notation.mark != PLAIN.mark:
+        content = np.where(marks, np.uint8(ord(PLAIN.mark)), content)
     with suppress(pa.ArrowInvalid):  # such as 1.2.3, or a date
-        digits = cells.filter(pa.array(simple))
-        if notation.mark != PLAIN.mark:
-            digits = pc.replace_substring(digits, notation.mark, PLAIN.mark)
-        numbers[simple] = digits.cast(pa.float64()).to_numpy()
-        numbers[~simple] = _by_pattern(cells.filter(pa.array(~simple)), notation, empties)
+        numbers: Floats = text_array(content, offsets, simple).cast(pa.float64()).to_numpy(False, writable=True)
+        if len(others := np.flatnonzero(~simple)):
+            numbers[others] = _by_pattern(cells.take(arrow_of(others)), notation, empties)
         return numbers
     return _by_pattern(cells, notation, empties)
 

@@ -39,7 +39,7 @@ class ParquetReader:
         require_cells(self.header, {position: field.type for position, field in enumerate(self._fields)}, wanted)
         names = [self._fields[position].name for position in wanted.positions]
         try:
-            for cells in self._parquet.iter_batches(wanted.most_rows, columns=names, use_threads=False):
+            for cells in self._parquet.iter_batches(wanted.most_rows, columns=names, use_threads=True):
                 if len(cells):
                     yield Parsed(Batch(cells.select(names).rename_columns(wanted.labels)))
         except (pa.ArrowException, OSError) as error:

@@ -22,7 +22,7 @@ from dotscore_cli.schema.types import Feature
 Describe = Callable[[Feature, Notation, str], tuple[str, str]]
 # A mask has a row for each of some features, given by their indices, and a column for each row of the batch.
 Broken = tuple[RuleId, Describe, Sequence[int], Mask]
-AMBIGUOUS = -1
+AMBIGUOUS, UNSEEN = -1, -2
 WIDE_TEXT = (pa.large_string(), pa.string_view())
 
 
@@ -34,7 +34,9 @@ def read_values(batch: Batch, model: Model, positions: Sequence[int]) -> tuple[V
     categories: dict[int, Ints] = {}
     for index, lookup in encoder.categories.items():
         distinct, rows = _distinct(batch.column(positions[index]))
-        slots = np.array([_slot(cell, lookup, batch.notation, empties) for cell in distinct], dtype=np.intp)
+        slots = np.array([lookup.slot_of.get(cell, UNSEEN) for cell in distinct], dtype=np.intp)
+        for place in np.flatnonzero(slots == UNSEEN).tolist():
+            slots[place] = _slot(distinct[place], lookup, batch.notation, empties)
         categories[index] = slots.take(rows)
         for rule, describe, bad in _broken_categories(slots, lookup):
             if bad.any():

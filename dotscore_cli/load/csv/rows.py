@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Ints, Mask
 from dotscore_cli.load.batch import Batch, Fault, Wanted, with_gaps
-from dotscore_cli.load.buffers import as_text, mask_of
+from dotscore_cli.load.buffers import arrow_of, as_text, mask_of
 from dotscore_cli.load.csv.blanks import keeping_empty_rows, without_blanks
 from dotscore_cli.load.csv.cells import Splitter
 from dotscore_cli.load.csv.header import find_header, split_cells
@@ -158,7 +158,7 @@ class CsvBatch(TextBatch):
 
     def text(self, position: int, rows: Ints) -> pa.Array:
         batch = self._as_typed if pa.types.is_floating(self.column(position).type) else self
-        return as_text(batch.column(position).take(rows))
+        return as_text(batch.column(position).take(arrow_of(rows)))
 
     def stop(self, bad: Mask) -> tuple[int, Finding] | None:
         return self._parser.repeated_header.find(self.source, bad)

@@ -12,7 +12,7 @@ from dotscore_cli.load.source import MAX_RECORD, PIECE, Source
 from dotscore_cli.load.text.marks import Marks
 from dotscore_cli.load.text.stream import TextStream
 
-PIECE_PER_COLUMN = 512
+PIECE_PER_COLUMN = 2900
 
 
 @dataclass(frozen=True)

@@ -52,10 +52,24 @@ class TextStream:
             return content.encode() if isinstance(content, str) else content
         except UnicodeError as error:
             raise self._source.undecodable(None) from error
-        except OSError as error:
-            if self._source.compression is None or error.errno is not None:
+        except Exception as error:  # each library has its own for damaged data; the system's have an errno
+            if (
+                self._source.compression is None
+                or isinstance(error, MemoryError | DotscoreError)
+                or getattr(error, "errno", None)
+            ):
                 raise
             raise self._source.truncated(None, str(error).strip()) from error
+
+
+def _decompressed(file: IO[bytes], compression: str) -> Any:
+    if compression == "gzip":
+        from isal import igzip  # three times as quick as pyarrow's zlib
+
+        return igzip.open(file)  # type: ignore[no-untyped-call]
+    import pyarrow as pa
+
+    return pa.CompressedInputStream(pa.PythonFile(file, "r"), compression)
 
 
 @contextmanager
@@ -63,9 +77,7 @@ def open_text(source: Source) -> Iterator[TextStream]:
     with ExitStack() as stack:
         file: IO[Any] = stack.enter_context(source.open())
         if source.compression:
-            import pyarrow as pa
-
-            file = stack.enter_context(pa.CompressedInputStream(pa.PythonFile(file, "r"), source.compression))
+            file = stack.enter_context(_decompressed(file, source.compression))
         if source.options.encoding:
             file = io.TextIOWrapper(file, source.options.encoding, newline="")
         stream = TextStream(source, file)
