@@ -111,10 +111,34 @@ def test_a_column_of_text_reads_as_each_cell_does_alone(cells, notation):
 @settings(max_examples=3 * settings().max_examples)
 @given(NUMBERISH.filter(lambda cell: "," not in cell))
 def test_a_cell_scores_the_same_beside_a_word(cell):
-    """A word sends its piece down the path for text, where a clean piece is converted by pyarrow."""
+    """pyarrow converts a clean piece, and passes over a short word. A long one has the piece read as text."""
     schema, outcomes = schema_of(features=[{"name": "a", "weight": 1, "missing": 0.123}], id="id"), []
-    for neighbour in ("1", "true"):
+    for neighbour in ("1", "true", "\t" * 50 + "true"):
         rejected = []
         with saved(f"id,a\nr,{neighbour}\ns,{cell}\n") as source:
             outcomes.append((records(schema, source, rejected=rejected), rejected))
-    assert outcomes[0] == outcomes[1]
+    assert outcomes[0] == outcomes[1] == outcomes[2]
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([*"1234" * 6, "", "NA", "true", *"abcdefghij'"]), min_size=1, max_size=3), min_size=1
+    ),
+    PIECES,
+)
+def test_words_gaps_and_ragged_rows_among_numbers(rows, piece_size):
+    schema = schema_of(features=[{"name": "a", "weight": 1, "fill": "7"}, {"name": "b", "weight": 10}], id="id")
+    known = {"true": 1, **{digit: int(digit) for digit in "1234"}}
+    rows, rejected = [["1", "1"], *rows], []
+    scores = [(known | {"": 7, "NA": 7}).get(row[0], math.nan) + 10 * known.get(row[-1], math.nan) for row in rows]
+    good = {
+        str(n): score
+        for n, (row, score) in enumerate(zip(rows, scores, strict=True))
+        if len(row) == 2 and score == score
+    }
+    text = "".join(f"{number},{','.join(row)}\n" for number, row in enumerate(rows))
+    with saved(f"id,a,b\n{text}", piece_size=piece_size * 3) as source:
+        assert {row["id"]: row["score"] for row in records(schema, source, rejected=rejected)} == good
+    assert len(rejected) == len(rows) - len(good)
+    for record in (record for record in rejected if record["rule"] == "bad-number"):
+        assert rows[record["row"] - 1]["ab".index(record["column"])] in record["reason"].partition("'")[2]

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dotscore_cli.core.arrays import Ints, Mask
+from dotscore_cli.core.arrays import Floats, Ints, Mask
 from dotscore_cli.load.buffers import arrow_of, as_text, uuid_text
+from dotscore_cli.load.numbers import read_numbers
 from dotscore_cli.schema.findings import Finding, RuleId
 from dotscore_cli.schema.header import Header
-from dotscore_cli.schema.notation import PLAIN, Notation
+from dotscore_cli.schema.notation import PLAIN, Empties, Notation
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ class Batch:
     def column(self, position: int) -> pa.Array:
         return self.cells.column(str(position))
 
-    def columns(self, positions: Sequence[int]) -> pa.RecordBatch:
-        return self.cells.select([str(position) for position in positions])
+    def numbers(self, positions: Sequence[int], empties: Empties) -> Floats:
+        """A row for each of these columns: NaN for an empty cell, and infinity for one that is no usable number."""
+        return read_numbers(self.cells.select(list(map(str, positions))), self.notation, empties)
 
     def kept(self, position: int) -> pa.Array:
         """A column to copy to the output, with one type in every batch."""

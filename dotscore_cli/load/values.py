@@ -13,7 +13,6 @@ from dotscore_cli.core.lookups import CategoryLookup
 from dotscore_cli.core.model import Model
 from dotscore_cli.load.batch import Batch, Fault
 from dotscore_cli.load.buffers import as_text
-from dotscore_cli.load.numbers import read_numbers
 from dotscore_cli.schema import cell_messages
 from dotscore_cli.schema.findings import RuleId
 from dotscore_cli.schema.notation import Empties, Notation
@@ -29,7 +28,7 @@ WIDE_TEXT = (pa.large_string(), pa.string_view())
 def read_values(batch: Batch, model: Model, positions: Sequence[int]) -> tuple[Values, list[Fault]]:
     """`positions` says which column holds each feature. A row with a fault gets values that mean nothing."""
     encoder, empties = model.encoder, model.empties
-    numbers = read_numbers(batch.columns([positions[index] for index in encoder.numeric]), batch.notation, empties)
+    numbers = batch.numbers([positions[index] for index in encoder.numeric], empties)
     broken = list(_broken_numbers(numbers, model))
     categories: dict[int, Ints] = {}
     for index, lookup in encoder.categories.items():

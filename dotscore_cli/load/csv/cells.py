@@ -1,5 +1,6 @@
 """Splits CSV records into cells with pyarrow."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,8 +14,9 @@ from dotscore_cli.load.text.marks import Marks
 from dotscore_cli.load.text.records import Records
 from dotscore_cli.schema.notation import Mark
 
-# Each spelling costs pyarrow time for every column. Any other sends its piece to be read as text.
+# Each spelling costs pyarrow time for every column, so others are added only as they are met.
 USUAL_NULLS = ("", "NA", "N/A", "NULL", "null")
+MOST_WORDS = 8
 LONG_CELL = 64
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 
@@ -27,19 +29,29 @@ class Splitter:
         self._parse_options = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
         texts = dict.fromkeys((*wanted.texts, *wanted.spare), pa.string())
         others = dict.fromkeys(wanted.categories, CATEGORY) | texts
-        nulls = [*USUAL_NULLS, *markers]
+        self.words: list[str] = []  # those that have been met in number columns
 
         def options(number: pa.DataType) -> csv.ConvertOptions:
             types = dict.fromkeys(wanted.numbers, number) | others
             return csv.ConvertOptions(
                 column_types={str(position): kind for position, kind in types.items()},
-                include_columns=[str(position) for position in wanted.positions],
-                null_values=nulls,
+                include_columns=wanted.labels,
+                null_values=[*USUAL_NULLS, *markers, *self.words],
                 decimal_point=mark,
                 check_utf8=False,  # every record has been decoded already
             )
 
+        self._options = options
         self._as_numbers, self._as_text = options(pa.float64()), options(pa.string())
+
+    def pass_over_word(self, error: pa.ArrowInvalid) -> bool:
+        """Has pyarrow take the word that it stopped at for an empty cell from now on, if there is room for it."""
+        if not (word := re.search(r"invalid value '(.{1,40})'$", str(error))):
+            return False
+        if word[1] not in self.words and len(self.words) < MOST_WORDS:
+            self.words.append(word[1])
+            self._as_numbers = self._options(pa.float64())
+        return word[1] in self.words
 
     def split(self, records: Records, numbers: bool) -> pa.RecordBatch:
         """Raises ArrowInvalid for a record of another width or, with `numbers`, a cell that is no number."""

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dotscore_cli.core.arrays import Ints, Mask
-from dotscore_cli.load.buffers import offsets_of, text_array
+from dotscore_cli.load.buffers import arrow_of, offsets_of, text_array
 from dotscore_cli.load.source import MAX_RECORD, PIECE, Source
 from dotscore_cli.load.text.marks import Marks
 from dotscore_cli.load.text.stream import TextStream
@@ -25,7 +25,10 @@ class Records:
         return len(self.lines)
 
     def where(self, keep: Mask) -> "Records":
-        return self if keep.all() else Records(self.texts.filter(pa.array(keep)), self.lines[keep], self.marks)
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def take(self, rows: Ints) -> "Records":
+        return Records(self.texts.take(arrow_of(rows)), self.lines[rows], self.marks)
 
     def split(self, most: int) -> Iterator["Records"]:
         """Parts of equal size, none over `most` records."""
