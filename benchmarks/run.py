@@ -8,12 +8,16 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from api import api_table, spark_table
 from bench import PEERS, Bench
 from growth import growth_table
 from shapes import SHAPES, shapes_table
+from similar import similar_table
 from targets import targets_table
 
 import dotscore_cli
+
+LIBRARIES = "numpy pyarrow polars duckdb pandas scikit-learn shap pandera frictionless faiss-cpu pyspark"
 
 
 def main() -> None:
@@ -22,6 +26,9 @@ def main() -> None:
         "shapes": lambda bench: shapes_table(bench, arguments.shape),
         "targets": targets_table,
         "growth": lambda bench: growth_table(bench, arguments.growth),
+        "similar": similar_table,
+        "api": api_table,
+        "spark": spark_table,
     }
     parser.add_argument("--only", choices=tables, action="append", help="print just this table")
     parser.add_argument("--shape", choices=SHAPES, action="append", help="time just this shape")
@@ -33,9 +40,23 @@ def main() -> None:
 
     for package in (Path(dotscore_cli.__file__).parent, PEERS):
         compileall.compile_dir(package, quiet=1)
-    libraries = ("numpy", "pyarrow", "polars", "duckdb", "pandas", "scikit-learn", "shap", "pandera", "frictionless")
+    libraries = (
+        "numpy",
+        "pyarrow",
+        "polars",
+        "duckdb",
+        "pandas",
+        "scikit-learn",
+        "shap",
+        "pandera",
+        "frictionless",
+        "faiss-cpu",
+        "pyspark",
+    )
     print(f"{arguments.rows:,} rows; {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}")
-    print(", ".join(f"{name} {version(name)}" for name in libraries))
+    print(", ".join(f"{name} {version(name)}" for name in LIBRARIES.split()))
+    # Each program brings its own OpenBLAS, and these choose the kernels of all.
+    print(*(f"{name}={value}" for name, value in os.environ.items() if name.startswith("OPENBLAS_")))
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.folder or Path(scratch), arguments.rows, arguments.repeats)
         for name in arguments.only or (["shapes"] if arguments.shape else tables):

@@ -1,21 +1,13 @@
-"""Times `dotscore similar` beside faiss as whole processes, checks that they agree, and prints a table."""
+"""Times `dotscore similar` beside faiss as whole processes, and checks that they agree."""
 
-import argparse
-import compileall
-import os
-import platform
 import sys
-import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from bench import DOTSCORE, PEERS, header, row
+from bench import DOTSCORE, PEERS, Bench, header, row
 from timing import Job, time_in_turns
 
-import dotscore_cli
-
-TOP = 5
+QUERIES, TOP, GROWTH = 1000, 5, 4
 CHUNK = 10_000
 
 
@@ -46,44 +38,20 @@ def require_agreement(first: Job, second: Job) -> None:
     assert (mine[:, 1] == theirs[:, 1]).mean() > 0.998
 
 
-def compare(folder: Path, width: int, arguments: argparse.Namespace) -> None:
-    queries = write_vectors(folder / "queries.npy", arguments.queries, width, seed=1)
-    keys = write_vectors(folder / "keys.npy", arguments.keys, width, seed=2)
-    more_keys = write_vectors(folder / "more-keys.npy", arguments.growth * arguments.keys, width, seed=2)
-    for metric in ("dot", "cosine", "attention"):
-        job = ours(queries, keys, metric)
-        peers = [] if metric == "attention" else [faiss(queries, keys, metric)]
-        time_in_turns([job, *peers], arguments.repeats)
-        against = ["", "", ""]
-        for peer in peers:
-            require_agreement(job, peer)
-            ratio = f"{job.seconds / peer.seconds:.2f}× its time"
-            against = [f"{peer.seconds:.2f} s", f"{peer.peak_megabytes():.0f} MB", ratio]
-        memory = [f"{each.peak_megabytes():.0f} MB" for each in (job, ours(queries, more_keys, metric))]
-        row(f"{width:,}", f"`{metric}`", f"{job.seconds:.2f} s", *memory, *against)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--queries", type=int, default=1000)
-    parser.add_argument("--keys", type=int, default=100_000)
-    parser.add_argument("--widths", type=int, nargs="+", default=[384, 1536])
-    parser.add_argument("--repeats", type=int, default=7)
-    parser.add_argument("--growth", type=int, default=4, help="how many times the keys to measure memory at")
-    arguments = parser.parse_args()
-
-    compileall.compile_dir(Path(dotscore_cli.__file__).parent, quiet=1)
-    print(f"{arguments.queries:,} queries, {arguments.keys:,} keys, float32, top {TOP}", end="; ")
-    print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}")
-    # Each side brings its own OpenBLAS, and these settings choose the kernels of both.
-    settings = [f"{name}={value}" for name, value in sorted(os.environ.items()) if name.startswith("OPENBLAS_")]
-    print(", ".join([*(f"{name} {version(name)}" for name in ("numpy", "faiss-cpu")), *settings]))
-    growth = f"at {arguments.growth}× the keys"
-    header("dimensions", "metric", "dotscore", "peak memory", growth, "faiss", "its peak memory", "ratio")
-    with tempfile.TemporaryDirectory() as folder:
-        for width in arguments.widths:
-            compare(Path(folder), width, arguments)
-
-
-if __name__ == "__main__":
-    main()
+def similar_table(bench: Bench) -> None:
+    header("dimensions", "metric", "dotscore", "faiss", "ratio", "memory", f"at {GROWTH}× the keys", "faiss's memory")
+    for width in (384, 1536):
+        queries = write_vectors(bench.folder / "queries.npy", QUERIES, width, seed=1)
+        keys = write_vectors(bench.folder / "keys.npy", bench.rows // 20, width, seed=2)
+        more_keys = write_vectors(bench.folder / "more-keys.npy", GROWTH * bench.rows // 20, width, seed=2)
+        for metric in ("dot", "cosine", "attention"):
+            job = ours(queries, keys, metric)
+            peers = [] if metric == "attention" else [faiss(queries, keys, metric)]
+            time_in_turns([job, *peers], bench.repeats)
+            seconds = ratio = its_memory = ""
+            for peer in peers:
+                require_agreement(job, peer)
+                seconds, ratio = f"{peer.seconds:.2f} s", f"{job.seconds / peer.seconds:.2f}×"
+                its_memory = f"{peer.peak_megabytes():,.0f} MB"
+            memory = [f"{each.peak_megabytes():.0f} MB" for each in (job, ours(queries, more_keys, metric))]
+            row(f"{width:,}", f"`{metric}`", f"{job.seconds:.2f} s", seconds, ratio, *memory, its_memory)

@@ -5,11 +5,14 @@ from bench import DOTSCORE, Bench, faster, header, within
 from data import logged, write_rows
 from timing import Job, time_in_turns
 
+from dotscore_cli import load_schema
+
 
 def targets_table(bench: Bench) -> None:
     header("job", "dotscore", "peer", "ratio", "target", "met")
     _scoring(bench)
     _gates(bench)
+    _making(bench)
 
 
 def log_of(bench: Bench, rows: int):
@@ -42,6 +45,19 @@ def _scoring(bench: Bench) -> None:
     faster("`explain` of 100 rows to CSV against pandas + SHAP", few, shap, 5)
     faster("`explain` of 100 rows as a table against the same", table, shap, 5)
     faster("`explain` of the large file's first rows against the same", first_rows, shap, 5)
+
+
+def _making(bench: Bench) -> None:
+    """The peer saves what it fits, for `import` to load."""
+    log = log_of(bench, bench.rows // 10)
+    fit = bench.ours("fit", log, "--target", "score", model=None, output="fitted.yaml")
+    peer = bench.peer("sklearn_fit", log, ending="skops")
+    imported = bench.ours("import", peer.output, model=None, output="imported.yaml")
+    time_in_turns([fit, peer, imported], bench.repeats)
+    ours, theirs = ([each.weight / each.scale for each in load_schema(job.output).features] for job in (fit, imported))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+    within(f"`fit` of {bench.rows // 10:,} rows against pandas + scikit-learn, both with five folds", fit, peer, 1.5)
+    within("`import` of the model against the same", imported, peer, 1)
 
 
 def _gates(bench: Bench) -> None:
