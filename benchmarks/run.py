@@ -40,19 +40,6 @@ def main() -> None:
 
     for package in (Path(dotscore_cli.__file__).parent, PEERS):
         compileall.compile_dir(package, quiet=1)
-    libraries = (
-        "numpy",
-        "pyarrow",
-        "polars",
-        "duckdb",
-        "pandas",
-        "scikit-learn",
-        "shap",
-        "pandera",
-        "frictionless",
-        "faiss-cpu",
-        "pyspark",
-    )
     print(f"{arguments.rows:,} rows; {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}")
     print(", ".join(f"{name} {version(name)}" for name in LIBRARIES.split()))
     # Each program brings its own OpenBLAS, and these choose the kernels of all.

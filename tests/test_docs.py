@@ -39,6 +39,12 @@ def test_every_link_leads_somewhere():
     assert [link for link in links if not link.exists()] == []
 
 
+def test_the_architecture_names_real_files():
+    paths = re.findall(r"`([\w/]+(?:/|\.py))`", TEXTS[ROOT / "docs/architecture.md"])
+    assert len(paths) > 30
+    assert [path for path in paths if not any((top / path).exists() for top in (ROOT, ROOT / "dotscore_cli"))] == []
+
+
 def test_the_version_and_completion(shell):
     assert shell.run("--version").out == f"dotscore {version('dotscore-cli')}\n"
     typed = {"_DOTSCORE_COMPLETE": "complete_bash", "COMP_WORDS": "dotscore score --rej", "COMP_CWORD": "2"}

@@ -17,7 +17,7 @@ def replay(block, folder):
         shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
     transcript = ""
     for command in re.findall(r"(?m)^\$ (.*)", block):
-        program, *arguments = shlex.split(command.removeprefix("uv run "))
+        program, *arguments = shlex.split(command.removeprefix("uv run --no-dev "))
         if program == "cat":
             printed = (folder / arguments[0]).read_text(encoding="utf-8")
         else:
