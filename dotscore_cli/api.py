@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from dotscore_cli.jobs.check import job as checking
 from dotscore_cli.jobs.frames import job as frames
-from dotscore_cli.jobs.frames.keywords import Checking, Explaining, Name, Scoring, read_keywords, read_names
+from dotscore_cli.jobs.frames.keyword_values import read_keywords, read_names
+from dotscore_cli.jobs.frames.keywords import Checking, Explaining, Name, Scoring
 from dotscore_cli.jobs.frames.prepared import SchemaLike, checked, path_of
 from dotscore_cli.load.frames.kinds import frame_of
-from dotscore_cli.load.schema_file import parse_schema, read_schema
-from dotscore_cli.load.source import COMPRESSIONS
+from dotscore_cli.load.profile_file import find_profile
+from dotscore_cli.load.schema_file import read_schema
 from dotscore_cli.render.for_python import Findings, in_python_terms, reworded
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
@@ -52,20 +53,12 @@ def from_sklearn(estimator: Any, names: Iterable[Name] | None = None, name: str 
 
 def save_schema(schema: Schema, path: str | os.PathLike[str], *, force: bool = False) -> None:
     """Writes the schema as YAML, whole or not at all. A file that exists is replaced only with `force`."""
-    from dotscore_cli.render.files import open_output
-    from dotscore_cli.render.schema_yaml import schema_text
+    from dotscore_cli.render.saved_schema import write_schema
 
     if not isinstance(schema, Schema):
         raise DotscoreError("save_schema takes a schema from load_schema or from_sklearn, and then the path.")
-    target = Path(path)
-    if target.suffix.lower().removeprefix(".") in COMPRESSIONS:
-        raise DotscoreError(f"{target}: a schema is not compressed. End its name with .yaml.")
-    if target.is_file() and not force:
-        raise DotscoreError(f"{target} exists. Choose another file, or pass force=True to replace it.")
-    content = schema_text(checked(schema)).encode()
-    parse_schema(str(target), content)
-    with open_output(str(target.absolute())) as file:
-        file.write(content)
+    with in_python_terms():
+        write_schema(checked(schema), str(Path(path).absolute()), force)  # so that - names a file
 
 
 def score(schema: SchemaLike, frame: Any, **keywords: Unpack[Scoring]) -> pa.Table:
@@ -76,7 +69,7 @@ def score(schema: SchemaLike, frame: Any, **keywords: Unpack[Scoring]) -> pa.Tab
 
     Raises `DriftError` if the columns have drifted, or at the first bad row.
     """
-    return _records("score", schema, frame, read_keywords("score", keywords, Scoring))
+    return _records("score", schema, frame, keywords, Scoring)
 
 
 def explain(schema: SchemaLike, frame: Any, **keywords: Unpack[Explaining]) -> pa.Table:
@@ -84,24 +77,29 @@ def explain(schema: SchemaLike, frame: Any, **keywords: Unpack[Explaining]) -> p
 
     It takes the keywords of `score`, and also against, set, class_, versus, long, top and sort.
     """
-    return _records("explain", schema, frame, read_keywords("explain", keywords, Explaining))
+    return _records("explain", schema, frame, keywords, Explaining)
 
 
 def check(schema: SchemaLike, frame: Any, **keywords: Unpack[Checking]) -> Findings:
-    """Every way in which the frame disagrees with the schema, so that `assert not check(schema, frame)` is a test.
+    """The errors that would fail `dotscore check`, so that `assert not check(schema, frame)` is a test.
 
-    The keywords are by_name, id, ignore, decimal, header_only, and allow, which names rules to leave out.
+    The values are held to `profile`, or else to the profile beside a schema that is given by its path.
+    Warnings are in the result's `warnings`. `strict` makes them errors, and `allow` makes those rules warnings.
+    The other keywords are by_name, id, ignore, decimal and header_only.
     """
-    read = read_keywords("check", keywords, Checking)
-    loaded = frames.prepared_for(schema, read).loaded
     with in_python_terms():
-        task = checking.Task(loaded, [frames.source_of(frame_of(frame), read)], unchecked=False)
-        report = checking.check([task], read.get("header_only", False))
-    return Findings(reworded(finding) for finding in report.findings if finding.rule not in read.get("allow", ()))
+        read = read_keywords("check", keywords, Checking)
+        loaded, header_only = frames.prepared_for(schema, read).loaded, read.get("header_only", False)
+        path = None if isinstance(schema, Schema) else loaded.path
+        profile = None if header_only else find_profile(loaded.schema, path, read.get("profile"))
+        task = checking.Task(loaded, [frames.source_of(frame_of(frame), read)], unchecked=False, profile=profile)
+        report = checking.check([task], header_only).judged(read.get("allow", ()), read.get("strict", False))
+    return Findings(map(reworded, report.findings))
 
 
-def _records(command: str, schema: SchemaLike, data: Any, keywords: Mapping[str, Any]) -> pa.Table:
+def _records(command: str, schema: SchemaLike, data: Any, given: Mapping[str, Any], known: type) -> pa.Table:
     with in_python_terms():
+        keywords = read_keywords(command, given, known)
         model, frame = frames.prepared_for(schema, keywords).model, frame_of(data)
         request = frames.request_of(model, keywords, data, frame)
         return frames.records(command, model, frames.source_of(frame, keywords, may_be_empty=True), request, keywords)

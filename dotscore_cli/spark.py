@@ -1,15 +1,17 @@
 """`score` and `explain` on a Spark DataFrame: the order is checked on the driver, and each batch scored where it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Unpack
 
 import pyarrow as pa
 
 from dotscore_cli.jobs.frames import job as frames
-from dotscore_cli.jobs.frames.keywords import RowExplaining, RowScoring, read_keywords
+from dotscore_cli.jobs.frames.keyword_values import read_keywords
+from dotscore_cli.jobs.frames.keywords import RowExplaining, RowScoring
 from dotscore_cli.jobs.frames.prepared import SchemaLike
 from dotscore_cli.load.batch import Wanted
 from dotscore_cli.load.frames.kinds import Frame, Slice, slices_of
+from dotscore_cli.load.typed_columns import UNNAMED_INDEX
 from dotscore_cli.render.for_python import in_python_terms
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.extras import require_extra
@@ -28,7 +30,7 @@ def score(schema: SchemaLike, df: DataFrame, **keywords: Unpack[RowScoring]) -> 
     Drift in the columns raises `DriftError` at once. A bad row fails the action that reaches it, with its rule and id.
     The keywords are by_name, id, ignore, decimal, keep, reasons, baseline and classes.
     """
-    return _mapped("score", schema, df, read_keywords("score", keywords, RowScoring))
+    return _mapped("score", schema, df, keywords, RowScoring)
 
 
 def explain(schema: SchemaLike, df: DataFrame, **keywords: Unpack[RowExplaining]) -> DataFrame:
@@ -36,7 +38,7 @@ def explain(schema: SchemaLike, df: DataFrame, **keywords: Unpack[RowExplaining]
 
     It takes the keywords of `score`, and also set, class_, versus, long, top and sort.
     """
-    return _mapped("explain", schema, df, read_keywords("explain", keywords, RowExplaining))
+    return _mapped("explain", schema, df, keywords, RowExplaining)
 
 
 class _Outline:
@@ -68,11 +70,12 @@ class _Fragment:
         return slices_of(self._batch.select(wanted.labels), wanted.most_rows)
 
 
-def _mapped(command: str, schema: SchemaLike, df: DataFrame, keywords: dict[str, Any]) -> DataFrame:
+def _mapped(command: str, schema: SchemaLike, df: DataFrame, given: Mapping[str, Any], known: type) -> DataFrame:
     if not isinstance(df, DataFrame):
         advice = f"For a table in memory, use dotscore_cli.{command}."
         raise DotscoreError(f"the rows must be a Spark DataFrame, and this is of type {type(df).__name__}. {advice}")
     with in_python_terms():
+        keywords = read_keywords(command, given, known)
         model = frames.prepared_for(schema, keywords).model
         if model.schema.id is None:
             raise DotscoreError("Spark has no row numbers, so the rows need an id. Pass id=, or give the schema one.")
@@ -84,6 +87,7 @@ def _mapped(command: str, schema: SchemaLike, df: DataFrame, keywords: dict[str,
             source = frames.source_of(frame, keywords, may_be_empty=True, fragment=True)
             return frames.records(command, model, source, request, keywords)
 
+    df = df.drop(*filter(UNNAMED_INDEX.fullmatch, df.columns))  # as in a Parquet file that pandas wrote
     outline = _Outline(df)
     columns, names = from_arrow_schema(records(outline).schema, prefer_timestamp_ntz=True), outline.names
 

@@ -129,6 +129,35 @@ def test_check_returns_every_finding_in_words():
     assert [finding.rule for finding in check(edited, pd.read_csv(ANSWERS[1]))] == ["example-mismatch"]
 
 
+def test_check_holds_values_to_a_profile_and_fails_on_warnings_only_if_strict(shell):
+    def rules(findings):
+        return [finding.rule for finding in findings]
+
+    schema, profile = shell.folder / "model.yaml", shell.folder / "model.profile.json"
+    save_schema(load_schema(WINE[0]), schema)
+    healthy, mixed = pd.read_csv(WINE[1]), pd.read_csv(ROOT / "examples/wine-mixed-up.csv")
+    assert not check(schema, mixed)
+    assert shell.run("profile", schema, WINE[1]).code == 0
+    assert not check(schema, healthy, strict=True)
+    for found in (check(schema, mixed), check(load_schema(schema), mixed, profile=profile)):
+        assert [(finding.rule, finding.columns) for finding in found] == [("values-swapped", ("malic_acid", "hue"))]
+    assert not check(schema, mixed, header_only=True)
+    assert rules(check(schema, mixed, allow="values-swapped", strict=True).warnings) == ["values-swapped"]
+
+    few = check(schema, healthy.head(3))
+    assert (few, rules(few.warnings)) == ([], ["values-unchecked"])
+    assert "Check a frame of at least 30 rows" in str(few)
+    assert rules(check(schema, healthy.head(3), strict=True)) == ["values-unchecked"]
+    with pytest.raises(DotscoreError, match="profile= is for values, and header_only=True reads none"):
+        check(schema, healthy, profile=profile, header_only=True)
+
+
+def test_a_baseline_file_is_read_with_the_decimal_mark_that_is_given(tmp_path):
+    (path := tmp_path / "usual.tsv").write_text("x\ty\n1,250\t0\n")
+    schema = schema_of(features=[{"name": "x", "weight": 2}, {"name": "y", "weight": 1}])
+    assert explain(schema, pa.table({"x": [1], "y": [0]}), baseline=path, decimal=",")["baseline"].to_pylist() == [2.5]
+
+
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [

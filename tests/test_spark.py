@@ -89,6 +89,8 @@ def check_types_and_names(session, spark):
         ("Total", moment, moment, [1], 11),
         ("b", None, None, None, 22),
     ]
+    indexed = df.selectExpr("7 as __index_level_0__", "key", "`a.b`", "`c ``d```")
+    assert [row.score for row in spark.score(schema, indexed).collect()] == [11, 22]
     assert spark.explain(schema, df.limit(0), long=True, **keywords).collect() == []
 
 

@@ -1,65 +1,24 @@
 """Opens and closes all that a run of `score` or `explain` needs, in an order that leaves no partial file."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import IO, Any
 
 from dotscore_cli.cli.choosing import Choosing
 from dotscore_cli.cli.exits import tell
-from dotscore_cli.cli.progress import Counter, progress
+from dotscore_cli.cli.output import Output as Output
+from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.writing import RECORD_FORMATS, Writing, format_of
 from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.rejects import Rejects
 from dotscore_cli.jobs.scoring.run import Request, Run, open_run
-from dotscore_cli.load.flat import Flat
 from dotscore_cli.load.schema_file import SchemaFile
 from dotscore_cli.load.source import Source
 from dotscore_cli.render.files import open_output, refuse_overlap
-from dotscore_cli.render.screen import Screen
-from dotscore_cli.render.sheet import Sheet
 from dotscore_cli.render.writers import open_writer
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.narrowing import only_classes
 from dotscore_cli.schema.wording import counted
-
-Encode = Callable[[Flat], Any]
-
-
-@dataclass(frozen=True)
-class Output:
-    file: IO[bytes]
-    format: str
-    writing: Writing
-    counter: Counter | None
-
-    def records(self, stream: Callable[[Encode], Iterable[Any]]) -> None:
-        with open_writer(self.format, self.file, self.writing.bom) as writer:
-            for encoded in stream(writer.encode):
-                self._make_room()
-                writer.write(encoded)
-                self.file.flush()
-
-    def sheets(self, sheets: Iterable[Sheet]) -> None:
-        from dotscore_cli.render.markdown import sheet_markdown
-        from dotscore_cli.render.terminal import sheet_text
-
-        screen = Screen.of_output(self.writing.output)
-        for index, sheet in enumerate(sheets):
-            self.text(
-                "\n" * bool(index) + (sheet_markdown(sheet) if self.format == "markdown" else sheet_text(sheet, screen))
-            )
-
-    def text(self, text: str) -> None:
-        self._make_room()
-        self.file.write(text.encode())
-        self.file.flush()
-
-    def _make_room(self) -> None:
-        if self.counter and self.writing.output == "-" and sys.stdout.isatty():
-            self.counter.clear()
 
 
 @contextmanager

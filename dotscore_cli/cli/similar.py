@@ -1,22 +1,18 @@
 """`dotscore similar`."""
 
 from dataclasses import replace
-from typing import IO, TYPE_CHECKING, Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import typer
 
 from dotscore_cli.cli.data_file import DataFile
 from dotscore_cli.cli.exits import DONE, tell
 from dotscore_cli.cli.explain import USUAL_LIMIT
-from dotscore_cli.cli.explaining import Explaining
-from dotscore_cli.cli.progress import Counter, progress
+from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.writing import RECORD_FORMATS, Bom, OutputPath, Writing
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.wording import counted
 
 if TYPE_CHECKING:
-    from dotscore_cli.cli.running import Output
-    from dotscore_cli.jobs.similar.job import Similar
     from dotscore_cli.load.source import Source
 
 Format = Literal["table", "markdown", "csv", "tsv", "jsonl", "parquet"]
@@ -80,6 +76,8 @@ def similar(
         limit = USUAL_LIMIT
     sources = [_source(data_file, path, other, by_name) for path, other in ((queries, keys), (keys, queries))]
 
+    from dotscore_cli.cli.output import Output
+    from dotscore_cli.cli.similar_output import write_matches
     from dotscore_cli.jobs.similar.files import Naming, open_vector_files
     from dotscore_cli.jobs.similar.job import Question, Similar, Sizes
     from dotscore_cli.render.files import open_output, refuse_overlap
@@ -90,12 +88,7 @@ def similar(
         for note in files.notes:
             tell(note)
         job = Similar(files.queries, files.keys, question, Sizes(), counter.show if counter else None)
-        if chosen in RECORD_FORMATS:
-            _write_records(job, file, chosen, bom, counter)
-            return DONE
-        from dotscore_cli.cli.running import Output
-
-        notes = _write_tables(job, coordinates, Output(file, chosen, writing, counter))
+        notes = write_matches(job, coordinates, Output(file, chosen, writing, counter))
     for note in notes:
         tell(note)
     return DONE
@@ -112,35 +105,3 @@ def _source(data_file: DataFile, path: str, other: str, by_name: bool) -> "Sourc
         data_file = replace(data_file, input_format=None)
     source = data_file.source(path)
     return replace(source, options=replace(source.options, by_name=by_name))
-
-
-def _write_records(job: "Similar", file: IO[bytes], format_: str, bom: bool, counter: Counter | None) -> None:
-    """`Output.records` would first import all that scoring needs, and slow the start-up."""
-    from dotscore_cli.jobs.similar.records import match_records
-    from dotscore_cli.render.writers import open_writer
-
-    with open_writer(format_, file, bom) as writer:
-        for records in match_records(job):
-            if counter:
-                counter.clear()
-            writer.write(writer.encode(records))
-            file.flush()
-
-
-def _write_tables(job: "Similar", coordinates: int | None, output: "Output") -> list[str]:
-    """Returns notes on what the tables leave out."""
-    from dotscore_cli.jobs.similar.records import match_explanations, match_records
-    from dotscore_cli.render.match_sheets import match_sheet, matches_sheet
-
-    if not job.question.explain:
-        output.sheets(map(matches_sheet, match_records(job)))
-        return []
-    width, notes = job.keys.width, []
-    shown = Explaining(top=coordinates).shown(width, output.format)
-    output.sheets(map(match_sheet, match_explanations(job, shown)))
-    if coordinates is None and shown.top:
-        notes.append(f"Listed the {shown.top} largest of {width:,} products. --coordinates N lists more, and 0 all.")
-    if job.more and job.question.limit:
-        first = counted(job.question.limit, "query", "queries")
-        notes.append(f"Showed the first {first}, and there are more: use --limit N (0 for all) or --format csv.")
-    return notes

@@ -48,3 +48,8 @@ class Flat:
 
     def arrays(self) -> list[pa.Array]:
         return [array for part in self.parts for array in part.arrays()]
+
+    def batch(self) -> pa.RecordBatch:
+        """With no dictionaries, so that every batch of a run has the same types."""
+        arrays = [each.dictionary_decode() if isinstance(each, pa.DictionaryArray) else each for each in self.arrays()]
+        return pa.RecordBatch.from_arrays(arrays, names=self.names)

@@ -1,7 +1,7 @@
 """Findings and errors as a Python caller should read them: about a frame and keywords, not a file and flags."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -17,6 +17,8 @@ PHRASES = {
     "--decimal ,": "decimal=','",
     "--decimal .": "decimal='.'",
     "--features a,b,… or --data FILE": "names=[…]",
+    "--force": "force=True",
+    "--header-only": "header_only=True",
     "--pick closest": "pick='closest'",
     ", or write --format parquet": "",
     "Save the file with index=False or row.names=FALSE": "Drop it",
@@ -26,9 +28,10 @@ PHRASES = {
     "The rejects file": "The table of rejects",
     "to the file": "to the frame",
     "in the file and": "in the frame and",
+    "Check a file of": "Check a frame of",
     "made the file": "made the frame",
 }
-SAME_NAME = "against|allow|baseline|classes|decimal|id|keep|max-rejects|reasons|row|set|versus|where"
+SAME_NAME = "against|allow|baseline|classes|decimal|id|keep|max-rejects|profile|reasons|row|set|versus|where"
 QUOTED = r"(?<!\w)'.*?'(?!\w)"  # a user's own text, which stays as it is
 WORDING = re.compile(
     rf"--ignore (?P<ignored>{QUOTED})|{QUOTED}"
@@ -38,13 +41,19 @@ WORDING = re.compile(
 
 
 class Findings(list[Finding]):
-    """A list of findings that reads as sentences, in a failed `assert` too."""
+    """The errors among some findings, which read as sentences, in a failed `assert` too. `warnings` are the rest."""
+
+    def __init__(self, findings: Iterable[Finding] = ()) -> None:
+        super().__init__()
+        self.warnings: list[Finding] = []
+        for finding in findings:
+            (self if finding.severity == "error" else self.warnings).append(finding)
 
     def __repr__(self) -> str:
         return printable(str(DriftError(*self))) or "[]"
 
     def __str__(self) -> str:
-        lines = (line for finding in self for line in (_heading(finding), *_advice(finding)))
+        lines = (line for finding in (*self, *self.warnings) for line in (_heading(finding), *_advice(finding)))
         return "\n".join(lines) or "no findings"
 
 

@@ -1,4 +1,4 @@
-"""`score`, `explain` and `check` on a table in memory, for the Python API and for Spark."""
+"""`score` and `explain` on a table in memory, for the Python API and for Spark."""
 
 import os
 from collections.abc import Mapping
@@ -28,8 +28,7 @@ def prepared_for(schema: SchemaLike, keywords: Keywords) -> Prepared:
 
 
 def source_of(frame: Frame, keywords: Keywords, name: str = NAME, **more: Any) -> FrameSource:
-    options = ReadOptions(decimal=keywords.get("decimal"), by_name=keywords.get("by_name", False), **more)
-    return FrameSource(name, options, frame=frame)
+    return FrameSource(name, _options(keywords, **more), frame=frame)
 
 
 def request_of(model: Model, keywords: Keywords, data: object = None, frame: Frame | None = None) -> Request:
@@ -38,7 +37,7 @@ def request_of(model: Model, keywords: Keywords, data: object = None, frame: Fra
     if (baseline := keywords.get("baseline")) is not None:
         same = frame if baseline is data else None
         if isinstance(baseline, str | os.PathLike):
-            source = Source(os.fspath(baseline), ReadOptions(by_name=keywords.get("by_name", False)))
+            source = Source(os.fspath(baseline), _options(keywords))
         else:
             source = source_of(same or frame_of(baseline), keywords, "<baseline>")
         average = average_of(model, source, skip_bad_rows=same is not None and "rejects" in keywords)
@@ -62,14 +61,14 @@ def records(command: str, model: Model, source: Source, request: Request, keywor
     rejected: list[pa.RecordBatch] = []
     rejects = None
     if "rejects" in keywords:
-        rejects = Rejects(lambda flat: rejected.append(_batch(flat)), keywords.get("max_rejects"))
+        rejects = Rejects(lambda flat: rejected.append(flat.batch()), keywords.get("max_rejects"))
     with open_run(model, source, request, rejects) as run:
         if command == "score":
-            batches = score_records(run, _batch)
+            batches = score_records(run, Flat.batch)
         elif keywords.get("long"):
-            batches = long_records(run, _shown(keywords), _batch)
+            batches = long_records(run, _shown(keywords), Flat.batch)
         else:
-            batches = wide_records(run, _batch)
+            batches = wide_records(run, Flat.batch)
         table = pa.Table.from_batches(list(batches))
     if rejects:
         keywords["rejects"](pa.Table.from_batches(rejected))
@@ -77,11 +76,10 @@ def records(command: str, model: Model, source: Source, request: Request, keywor
     return table
 
 
-def _batch(flat: Flat) -> pa.RecordBatch:
-    arrays = [cells.dictionary_decode() if isinstance(cells, pa.DictionaryArray) else cells for cells in flat.arrays()]
-    return pa.RecordBatch.from_arrays(arrays, names=flat.names)
-
-
 def _shown(keywords: Keywords) -> Shown:
     top = keywords.get("top") or None
     return Shown(top, by_size=keywords.get("sort", "size" if top else "schema") == "size")
+
+
+def _options(keywords: Keywords, **more: Any) -> ReadOptions:
+    return ReadOptions(decimal=keywords.get("decimal"), by_name=keywords.get("by_name", False), **more)

@@ -12,6 +12,7 @@ from dotscore_cli.load.schema_file import SchemaFile, parse_schema
 from dotscore_cli.load.yaml_tree import MAX_SIZE, Node
 from dotscore_cli.schema.errors import DotscoreError, SchemaError
 from dotscore_cli.schema.narrowing import only_classes
+from dotscore_cli.schema.other_columns import with_other_columns
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.validate import validate
 
@@ -25,9 +26,7 @@ class Prepared:
     """A schema, with the id, the ignored columns and the classes that keywords give it."""
 
     def __init__(self, loaded: SchemaFile, id_column: str | None, ignore: tuple[str, ...], classes: Classes):
-        schema = loaded.schema
-        ignore = (*schema.ignore, *ignore, *([] if schema.id is None else [schema.id]))
-        schema = msgspec.structs.replace(schema, id=schema.id if id_column is None else id_column, ignore=ignore)
+        schema = with_other_columns(loaded.schema, id_column, ignore)
         if classes is not None:
             schema = only_classes(schema, classes)
         self.loaded = SchemaFile(loaded.path, schema, loaded.content, loaded.tree)

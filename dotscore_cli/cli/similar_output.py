@@ -1,0 +1,29 @@
+"""Pairs each form of `similar` with its records and its renderer."""
+
+from dotscore_cli.cli.explaining import Explaining
+from dotscore_cli.cli.output import Output
+from dotscore_cli.cli.writing import RECORD_FORMATS
+from dotscore_cli.jobs.similar.job import Similar
+from dotscore_cli.jobs.similar.records import match_explanations, match_records
+from dotscore_cli.schema.wording import counted
+
+
+def write_matches(job: Similar, coordinates: int | None, output: Output) -> list[str]:
+    """Returns notes on what the tables leave out."""
+    if output.format in RECORD_FORMATS:
+        output.records(lambda encode: map(encode, match_records(job)))
+        return []
+    from dotscore_cli.render.match_sheets import match_sheet, matches_sheet
+
+    if not job.question.explain:
+        output.sheets(map(matches_sheet, match_records(job)))
+        return []
+    width, notes = job.keys.width, []
+    shown = Explaining(top=coordinates).shown(width, output.format)
+    output.sheets(map(match_sheet, match_explanations(job, shown)))
+    if coordinates is None and shown.top:
+        notes.append(f"Listed the {shown.top} largest of {width:,} products. --coordinates N lists more, and 0 all.")
+    if job.more and job.question.limit:
+        first = counted(job.question.limit, "query", "queries")
+        notes.append(f"Showed the first {first}, and there are more: use --limit N (0 for all) or --format csv.")
+    return notes
