@@ -123,6 +123,23 @@ def test_the_limits_on_size_and_features(shell):
     assert "the limit is 100,000" in shell.score("a\n1\n").err
 
 
+def test_too_many_features_are_refused_before_the_rest_is_read(shell):
+    path = shell.write("schema.yaml", HEAD + "  - a\n" * 100_001 + "  - b\n" * 9999 + "]")
+    with pytest.raises(DotscoreError, match=r":100004: .*the limit is 100,000"):
+        read_schema(str(path))
+
+
+def test_a_very_long_number_is_refused(shell):
+    """A pattern that can split the digits in two ways would take hours."""
+    with pytest.raises(DotscoreError, match="Write a finite number"):
+        read_schema(str(shell.schema({"a": "1" * 1_000_000 + "x"})))
+
+
+def test_own_keys_win_a_merge_and_then_the_earlier_source(shell):
+    path = shell.schema(["{name: a, categories: {x: 1, <<: [{x: 2, y: 2}, {y: 3, z: 3}]}}"])
+    assert read_schema(str(path)).schema.features[0].categories == {"x": 1, "y": 2, "z": 3}
+
+
 @given(st.sampled_from(SCHEMAS), st.data())
 def test_a_damaged_schema_loads_or_is_refused(tmp_path_factory, original, data):
     text = original.read_text(encoding="utf-8")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import yaml
 
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.types import KeyPath
+from dotscore_cli.schema.types import MAX_FEATURES, KeyPath
 from dotscore_cli.schema.wording import quoted
 
 MAX_SIZE = 64 << 20
@@ -80,7 +80,7 @@ class _Composer:
             raise YamlError(1, "the file is empty. A schema starts with 'dotscore: 1'.")
         return root
 
-    def _node(self, event: yaml.NodeEvent, level: int) -> Node:
+    def _node(self, event: yaml.NodeEvent, level: int, of_features: bool = False) -> Node:
         line = _line(event)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event.anchor or "", line, level)
@@ -90,9 +90,16 @@ class _Composer:
             node = Node(event.value, line, event.implicit[0], VALUE_OVERHEAD + len(event.value))
         else:
             _limit_depth(level, line)
-            children = []
+            children: list[Node] = []
             while isinstance(child := next(self._events), yaml.NodeEvent):
-                children.append(self._node(child, level + 1))
+                if of_features and len(children) == MAX_FEATURES:  # the rest would only cost time and memory
+                    raise YamlError(
+                        _line(child), f"this is feature {MAX_FEATURES + 1:,}, and the limit is {MAX_FEATURES:,}."
+                    )
+                after_features = level == 1 and len(children) % 2 == 1 and children[-1].value == "features"
+                children.append(
+                    self._node(child, level + 1, after_features and isinstance(child, yaml.SequenceStartEvent))
+                )
             value = _mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
             size = VALUE_OVERHEAD + sum(child.size for child in children)
             node = Node(value, line, False, size, 1 + max((child.depth for child in children), default=0))
@@ -114,7 +121,7 @@ class _Composer:
 
 def _mapping(children: list[Node]) -> dict[str, Node]:
     own: dict[str, Node] = {}
-    merged: dict[str, Node] = {}
+    sources: list[dict[str, Node]] = []
     for key, value in zip(children[::2], children[1::2], strict=True):
         if not isinstance(key.value, str):
             raise YamlError(key.line, "a key must be text. Put quotes around it if it holds brackets.")
@@ -122,14 +129,16 @@ def _mapping(children: list[Node]) -> dict[str, Node]:
             for source in value.value if isinstance(value.value, list) else [value]:
                 if not isinstance(source.value, dict):
                     raise YamlError(key.line, "<< merges a mapping, as in '<<: *defaults'.")
-                merged = source.value | merged
+                sources.append(source.value)
         elif key.value in own:
             first = own[key.value].line
             raise YamlError(key.line, f"the key {quoted(key.value)} is repeated from line {first}. Keep one.")
         else:
             value.line = key.line  # a block starts on the line below its key
             own[key.value] = value
-    return merged | own
+    if not sources:
+        return own
+    return {name: node for entries in (*reversed(sources), own) for name, node in entries.items()}  # the last wins
 
 
 def _limit_depth(depth: int, line: int) -> None:

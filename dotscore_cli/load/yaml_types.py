@@ -11,7 +11,7 @@ from msgspec import inspect as types
 from dotscore_cli.load.yaml_tree import Node, YamlError
 from dotscore_cli.schema.wording import listed, quoted, suggestion
 
-NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,9})?")
+NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,9})?")
 NUMBERS = (types.FloatType, types.DecimalType)
 # The shape of the node that each type is read from, and what to call it.
 SHAPES: dict[type[types.Type], tuple[type, str]] = {
