@@ -96,3 +96,8 @@ def test_every_kind_of_weight_may_be_a_list(shell):
     result = shell.score("a,b,c\n2,u,-1\n,v,1\n9,u,1\n")
     assert (result.floats("score_p"), result.floats("score_q")) == ([1112, 1003, 1015], [1024, 1204, 1226])
     assert result.column("decision") == ["p", "q", "q"]
+
+
+def test_marks_that_cannot_be_seen_do_not_make_a_category_unknown(shell):
+    shell.schema(["{name: home, categories: {rented: 1}, unknown: 9}"])
+    assert shell.score("home\u200e\nrented\u200f\n\u202arented\u202c\nrent\u00aded\nrent\n").floats() == [1, 1, 1, 9]

@@ -2,8 +2,10 @@
 
 import re
 
+from dotscore_cli.schema.names import DIRECTION_MARKS
+
 # Control codes, line separators, the marks that reorder text, and what UTF-8 or XML cannot carry.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+UNPRINTABLE = re.compile(f"[\x00-\x1f\x7f-\x9f\u2028\u2029{DIRECTION_MARKS}\ud800-\udfff\ufffe\uffff]")
 MARKDOWN = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 

@@ -4,8 +4,9 @@ import fnmatch
 import unicodedata
 from collections.abc import Sequence
 
-# The padding of fixed-width exports, and the spaces of no width that come with copied text.
-INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u2060\ufeff"))
+DIRECTION_MARKS = "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+# The padding of fixed-width exports, and the soft hyphens, spaces of no width and marks that come with copied text.
+INVISIBLE = dict.fromkeys(map(ord, f"\0\u00ad\u200b\u2060\ufeff{DIRECTION_MARKS}"))
 
 
 def tidy(text: str) -> str:
