@@ -12,7 +12,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from driver import posix_only, read_csv
+from driver import DOTSCORE, ENVIRONMENT, posix_only, read_csv
+
+from dotscore_cli.render.files import open_output
 
 GOOD = "id,a\nr,1\ns,2\n"
 DIRTY = 'id,a\nr,1\n"s\nt",x\nu\nv,4\n'
@@ -160,9 +162,42 @@ def test_links_redirections_and_permissions(shell):
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_failure_to_write_exits_2(shell):
-    assert (shell.score(GOOD, "-o", "/dev/full").code, shell.score(GOOD, "-o", "absent/out.csv").code) == (2, 2)
+    for name in ("/dev/full", "absent/out.csv", "absent/"):
+        result = shell.score(GOOD, "-o", name)
+        assert (result.code, name in result.err) == (2, True)
     with Path("/dev/full").open("w") as full:
-        assert shell.start("score", "schema.yaml", "data.csv", stdout=full, stderr=subprocess.DEVNULL).wait() == 2
+        for arguments in (("score", "schema.yaml", "data.csv"), ("--version",), ("score", "--help")):
+            assert shell.start(*arguments, stdout=full, stderr=subprocess.DEVNULL).wait() == 2
+
+
+@posix_only
+def test_a_file_that_the_shell_opened_is_added_to_and_not_replaced(shell):
+    log, data = shell.write("log", "earlier\n"), shell.write("data.csv", DIRTY)
+    with log.open("a") as file:
+        shell.start("score", "schema.yaml", data, "-o", "out.csv", "--rejects", "/dev/stderr", stderr=file).wait()
+    assert re.fullmatch(r"(?s)earlier\nline,row,.*2 of 4 rows rejected.*", log.read_text())
+    mixed = shell.score(DIRTY, "--rejects", "/dev/stdout")
+    assert (mixed.code, mixed.out) == (2, "")
+
+
+def test_a_read_only_file_is_not_replaced(shell, monkeypatch):
+    old = shell.write("out.csv", "old")
+    old.chmod(0o444)
+    if os.access(old, os.W_OK):  # as root
+        monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(PermissionError), open_output(str(old)) as file:
+        file.write(b"new")
+    assert old.read_text() == "old"
+
+
+@posix_only
+def test_a_pipe_that_cannot_be_copied_names_the_folder_and_leaves_nothing(shell):
+    command = ["sh", "-c", 'ulimit -f 1; exec "$0" score schema.yaml - --input-format parquet', DOTSCORE]
+    environment = ENVIRONMENT | {"TMPDIR": str(shell.folder)}
+    done = subprocess.run(
+        command, input=bytes(9999), capture_output=True, cwd=shell.folder, env=environment, check=False
+    )
+    assert (done.returncode, bytes(shell.folder) in done.stderr, shell.files()) == (2, True, ["schema.yaml"])
 
 
 @posix_only

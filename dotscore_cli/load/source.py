@@ -100,8 +100,13 @@ class Source:
 
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "input")
-            with self.open() as pipe, copy.open("wb") as file:
-                shutil.copyfileobj(pipe, file)
+            with self.open() as pipe:
+                try:
+                    with copy.open("wb") as file:
+                        shutil.copyfileobj(pipe, file)
+                except OSError as error:
+                    problem = f"cannot be copied to {tempfile.gettempdir()}, to be read twice: {error.strerror}"
+                    raise DotscoreError(f"{self.name} {problem}. Name a file, or set TMPDIR.") from error
             yield replace(self, copy=str(copy))
 
     def undecodable(self, line: int | None) -> DotscoreError:

@@ -1,20 +1,27 @@
 """Where output goes. A file appears whole or not at all, and never replaces an input."""
 
+import errno
 import io
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
 from dotscore_cli.load.source import COMPRESSIONS
 from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.wording import quoted
+
+STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
 
 
 def refuse_overlap(inputs: Sequence[str], outputs: Sequence[str]) -> None:
     """`-` is standard input among `inputs`, and standard output among `outputs`."""
+    if [_descriptor(path) for path in outputs].count(1) > 1:
+        raise DotscoreError("two outputs would both go to standard output, and mix. Name a file for one.")
     taken = {_identity(path, sys.stdin): path for path in inputs}
     for path in outputs:
         identity = _identity(path, sys.stdout)
@@ -53,25 +60,51 @@ class Valve(io.RawIOBase):
         return self.file.write(view) if self.file else view.nbytes
 
 
-@contextmanager
-def _destination(path: str) -> Iterator[IO[bytes]]:
-    if path == "-" or (Path(path).exists() and _identity(path, None) == _identity("-", sys.stdout) is not None):
-        if sys.stdout is None:
+class Labelled(io.FileIO):
+    """A file whose failures to write say which it is, since a run may have several, on several disks."""
+
+    def __init__(self, file: Path | int, mode: str, label: str) -> None:
+        self._label = label
+        with self._labelling():
+            super().__init__(file, mode, closefd=not isinstance(file, int))
+
+    def write(self, content: object) -> int:
+        with self._labelling():
+            return super().write(cast(bytes, content))
+
+    @contextmanager
+    def _labelling(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            error.filename = self._label
+            raise
+
+
+def _destination(path: str) -> AbstractContextManager[IO[bytes]]:
+    if not os.path.basename(path):  # noqa: PTH119, as Path would drop a final slash
+        raise DotscoreError(f"{quoted(path)} is not the name of a file. Name one, as in -o out.csv.")
+    is_stdout = Path(path).exists() and _identity(path, None) == _identity("-", sys.stdout) is not None
+    if (descriptor := 1 if is_stdout else _descriptor(path)) is not None:
+        if descriptor == 1 and sys.stdout is None:
             raise DotscoreError("standard output is closed. Name a file with -o.")
         # Under PYTHONUNBUFFERED, sys.stdout.buffer would drop the rest of a partial write without a word.
-        with _closing(open(sys.stdout.fileno(), "wb", closefd=False)) as file:
-            yield file
-    elif Path(path).exists() and not Path(path).is_file():  # a device or a named pipe cannot be replaced
-        with _closing(Path(path).open("wb")) as file:
-            yield file
-    else:
-        with _replacing(path) as file:
-            yield file
+        return _closing(Labelled(descriptor, "w", "standard output" if path == "-" else path))
+    if Path(path).exists() and not Path(path).is_file():  # a device or a named pipe cannot be replaced
+        return _closing(Labelled(Path(path), "w", path))
+    return _replacing(path)
+
+
+def _descriptor(path: str) -> int | None:
+    """The shell opened such a file, perhaps to append to it, so it must not be replaced."""
+    numbered = re.fullmatch("/(?:dev|proc/self)/fd/([0-9]{1,9})", path)
+    return int(numbered[1]) if numbered else STREAMS.get(path)
 
 
 @contextmanager
-def _closing(file: IO[bytes]) -> Iterator[IO[bytes]]:
+def _closing(raw: Labelled) -> Iterator[IO[bytes]]:
     """A failure to write the last bytes does not take the place of an error that came first."""
+    file = io.BufferedWriter(raw)
     try:
         yield file
     except BaseException:
@@ -84,9 +117,11 @@ def _closing(file: IO[bytes]) -> Iterator[IO[bytes]]:
 @contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
     target = Path(os.path.realpath(path))  # a link keeps pointing at its file
+    if target.exists() and not os.access(target, os.W_OK):  # a rename would ask only the folder
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
     draft = target.with_name(f".dotscore-{os.urandom(6).hex()}.tmp")
     try:
-        with _closing(draft.open("xb")) as file:
+        with _closing(Labelled(draft, "x", path)) as file:
             with suppress(FileNotFoundError):
                 draft.chmod(stat.S_IMODE(target.stat().st_mode))
             yield file
