@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from dotscore_cli.cli.exits import tell
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import quoted
 
@@ -42,9 +43,13 @@ class Reading:
     ] = None
 
     def schema(self, path: str) -> "SchemaFile":
+        from dotscore_cli.core.hidden_bands import hidden_bands
         from dotscore_cli.load.schema_file import read_schema
 
-        return self.adjusted(read_schema(path))
+        loaded = read_schema(path)
+        for index, problem in hidden_bands(loaded.schema):
+            tell(f"warning: {path}:{loaded.line_of('decision', index)}: {problem}")
+        return self.adjusted(loaded)
 
     def adjusted(self, loaded: "SchemaFile") -> "SchemaFile":
         """The schema, with the id and the ignored columns that the flags give it."""
@@ -87,6 +92,6 @@ class Reading:
             return None
         try:
             " ".encode(self.encoding)
-        except LookupError as error:
+        except (LookupError, UnicodeError) as error:
             raise DotscoreError(f"--encoding: {quoted(self.encoding)} is not known. Try cp1252 or utf-16.") from error
         return codecs.lookup(self.encoding).name
