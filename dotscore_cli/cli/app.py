@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from dotscore_cli import __version__
-from dotscore_cli.cli.exits import exiting
+from dotscore_cli.cli.exits import DONE, exiting
 from dotscore_cli.cli.groups import with_groups
 from dotscore_cli.cli.process import prepare_process
 
@@ -25,7 +25,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"dotscore {__version__}")
+        typer.echo(f"dotscore {__version__}")
         raise typer.Exit
 
 
@@ -47,9 +47,13 @@ def options(
 
 def main() -> None:
     prepare_process()
+    exiting(_dispatch)()
+
+
+def _dispatch() -> int:
     # Declaring a command's options takes time, so a run declares only its own.
     named = [name for name in COMMANDS if [name.removesuffix("_")] == sys.argv[1:2]]
-    for name in named or COMMANDS:
+    for name in () if sys.argv[1:] == ["--version"] else named or COMMANDS:
         command = getattr(import_module(f"dotscore_cli.cli.{name}"), name)
         app.command(name.removesuffix("_"), no_args_is_help=name != "check")(exiting(with_groups(command)))
-    app(prog_name="dotscore")
+    return app(prog_name="dotscore", standalone_mode=False) or DONE

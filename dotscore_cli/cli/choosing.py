@@ -64,6 +64,8 @@ def pairs(texts: Sequence[str] | None, flag: str, noun: str) -> tuple[tuple[str,
     for text in texts or ():
         if "=" not in text:
             raise DotscoreError(f"{flag} takes {noun}=VALUE, and {quoted(text)} has no =.")
+        if re.search("[\ud800-\udfff]", text):  # how Python hands on bytes that it cannot decode
+            raise DotscoreError(f"{flag}: {quoted(text)} is not UTF-8 text. Type it in a UTF-8 locale.")
     return tuple((name.strip(), value) for name, _, value in (text.partition("=") for text in texts or ()))
 
 

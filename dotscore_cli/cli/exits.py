@@ -1,10 +1,13 @@
 """The one place where errors become messages and exit codes."""
 
+import io
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from typing import Any
+
+import typer
 
 from dotscore_cli.cli.process import end_process
 from dotscore_cli.render.escape import printable
@@ -40,6 +43,14 @@ def _exit_code(command: Callable[[], int]) -> int:
         return DONE
     except KeyboardInterrupt:
         return INTERRUPTED
+    except SystemExit as stop:  # from a signal, or from typer, which answers a closed pipe with a finding's code
+        return (
+            DONE if stop.code == FINDING and isinstance(stop.__context__, BrokenPipeError) else int(stop.code or DONE)
+        )
+    except typer.TyperException as error:
+        error.show(usage := io.StringIO())  # type: ignore[attr-defined]
+        for line in usage.getvalue().splitlines():
+            tell(line)
     except DotscoreError as error:
         tell(f"error: {error}")
     except OSError as error:
@@ -52,6 +63,7 @@ def _exit_code(command: Callable[[], int]) -> int:
 
 
 def _write(text: str) -> None:
+    text = text.replace("##[", "##\\x5b")  # GitHub's runner takes this for a command, anywhere in a line of a log
     if sys.stderr:
         with suppress(OSError):
             sys.stderr.buffer.write(text.encode())

@@ -1,6 +1,7 @@
 """How a process of our own starts and ends: choices that a library must leave to its host."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -22,6 +23,10 @@ class WithoutPandas:
 
 def prepare_process() -> None:
     sys.meta_path.insert(0, WithoutPandas())
+    # Help and usage errors are UTF-8 in any locale, as all other output is.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Our threads each take a piece of the file, and BLAS's threads would only compete with them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Arrow and NumPy then reuse each other's freed blocks, where two allocators would each keep their own.

@@ -1,6 +1,9 @@
 """The errors that mean that a command could not run, as opposed to a finding in the data."""
 
-from dotscore_cli.schema.types import KeyPath
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dotscore_cli.schema.types import KeyPath
 
 
 class DotscoreError(Exception):
@@ -10,6 +13,6 @@ class DotscoreError(Exception):
 class SchemaError(DotscoreError):
     """A fault in a schema, at the keys in `path`. The loader adds the file and the line."""
 
-    def __init__(self, path: KeyPath, message: str) -> None:
+    def __init__(self, path: "KeyPath", message: str) -> None:
         super().__init__(message)
         self.path = path

@@ -1,0 +1,37 @@
+"""What happens before a command runs: help, the version and mistakes in the arguments."""
+
+import os
+import subprocess
+
+import pytest
+from driver import ANSWERS, posix_only
+
+
+def test_the_version_loads_no_schema_library(shell):
+    imported = shell.run("--version", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    assert ("typer" in imported, "msgspec" in imported) == (True, False)
+
+
+def test_help_is_utf_8_in_any_locale(shell):
+    assert "√d" in shell.run("similar", "--help", env={"PYTHONIOENCODING": "latin-1"}).out
+
+
+@posix_only
+@pytest.mark.parametrize(("flag", "code"), [("--help", 0), ("--unknown", 2)])
+def test_a_closed_pipe_changes_no_exit_code(shell, flag, code):
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert shell.start(flag, stdout=writer, stderr=subprocess.STDOUT).wait() == code
+    os.close(writer)
+
+
+def test_an_argument_in_a_message_stays_text(shell):
+    result = shell.run("score", *ANSWERS, "x\u202e\u200f##[error]")
+    assert (result.code, r"x\u202e\u200f##\x5berror]" in result.err) == (2, True)
+
+
+@posix_only
+@pytest.mark.parametrize("flags", [("--where", "label=\udcff"), ("--encoding", "undefined")])
+def test_arguments_that_are_not_text(shell, flags):
+    result = shell.run("score", *ANSWERS, *flags)
+    assert (result.code, flags[0] in result.err) == (2, True)
