@@ -107,6 +107,17 @@ def test_tables_fit_the_screen_and_line_up_with_chinese_names(shell, width):
     assert width < 80 or any("░" in line for line in lines)
 
 
+def test_a_table_with_no_bars_folds_between_words_or_not_at_all(shell):
+    shell.schema({"a": 1}, id="id", ignore="[note]")
+    data = shell.write("data.csv", "id,note,a\nan-id-to-be-copied,one two three four,1\n")
+    folded, whole = (
+        shell.run("score", "schema.yaml", data, "--keep", "note", "--format", "table", env={"COLUMNS": width}).out
+        for width in ("37", "20")
+    )
+    assert folded.splitlines()[1:] == ["an-id-to-be-copied  one two      1.00", "                    three four"]
+    assert whole.splitlines()[1:] == ["an-id-to-be-copied  one two three four   1.00"]
+
+
 def test_users_text_stays_text(shell):
     shell.schema(["{name: a, categories: {u: 1}, unknown: 2}"], id="id")
     data = f'id,a\n"{HOSTILE}\nforged","{HOSTILE}"\n'

@@ -37,9 +37,10 @@ class Fit:
     def _concessions(self) -> Iterator[None]:
         yield
         self.gap = 2
-        if not self.bar:  # the rest is for charts; other tables hold text to be copied, which must stay whole
-            return
         yield
+        if not self.bar:  # the rest is for charts; other tables hold ids to be copied, which must stay whole
+            self._fold_between_words()
+            return
         yield from self._fold(LONG_TEXT)
         self.bar = max(NARROWEST_BAR, self.bar - self._excess)
         yield
@@ -66,6 +67,17 @@ class Fit:
                 least = narrowest if column.left else max([narrowest, *map(len, numbers)])
                 self.widths[index] = min(self.widths[index], max(least, self.widths[index] - self._excess))
                 yield
+
+    def _fold_between_words(self) -> None:
+        """Narrows the widest columns first, unless the table would be too wide even so."""
+        least = {
+            index: max(map(width_of, (self.headings[index], *" ".join(self._cells[index]).split(" "))))
+            for index in self.widths
+        }
+        if sum(self.widths[index] - least[index] for index in least) >= self._excess:
+            self.widths = {index: min(width, self._room) for index, width in self.widths.items()}
+            while self._excess > 0:
+                self.widths[max((i for i in least if self.widths[i] > least[i]), key=self.widths.__getitem__)] -= 1
 
     def _widest(self, index: int) -> int:
         return max(map(width_of, (self.headings[index], *self._cells[index])))

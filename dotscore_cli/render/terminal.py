@@ -1,6 +1,7 @@
 """Sheets as aligned text. The signs and marks carry the meaning, and colour only adds to it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from rich.cells import chop_cells
 
@@ -11,6 +12,7 @@ from dotscore_cli.render.sheet import Sheet, Table
 
 BAR_STYLES = {"█": "blue", "░": "red", "·": "dim"}
 STYLES = {"verdict": "bold", "fact": "none", "note": "dim"}
+INDENT = "  "
 
 
 def sheet_text(sheet: Sheet, screen: Screen) -> str:
@@ -52,32 +54,32 @@ def _table(table: Table, screen: Screen) -> Iterator[str]:
 
 def _aligned(cells: Sequence[str], widths: Sequence[int], lefts: Sequence[bool], gap: int) -> Iterator[str]:
     """One line, and more for as long as some text is too long for its column."""
-    while True:
-        padded, rest = [], []
-        for cell, width, left in zip(cells, widths, lefts, strict=True):
-            head, tail = _split(cell, width)
-            padding = " " * (width - width_of(head))
-            padded.append(head + padding if left else padding + head)
-            rest.append(tail)
-        yield (" " * gap).join(padded)
-        if not any(cells := rest):
-            return
+    for parts in zip_longest(*map(_folded, cells, widths, widths), fillvalue=""):
+        paddings = (" " * (width - width_of(part)) for part, width in zip(parts, widths, strict=True))
+        yield (" " * gap).join(
+            part + padding if left else padding + part
+            for part, padding, left in zip(parts, paddings, lefts, strict=True)
+        )
 
 
-def _wrapped(text: str, screen: Screen) -> Iterator[str]:
-    rest, indent = printable(text), ""
-    while rest:
-        line, rest = (rest, "") if screen.width is None else _split(rest, max(screen.width - len(indent), 2))
-        yield indent + line
-        indent = "  "
+def _wrapped(text: str, screen: Screen) -> list[str]:
+    if not text or screen.width is None:
+        return [printable(text)] if text else []
+    first, *rest = _folded(printable(text), max(screen.width, 2), max(screen.width - len(INDENT), 2))
+    return [first, *(INDENT + line for line in rest)]
 
 
-def _split(text: str, width: int) -> tuple[str, str]:
-    """As much of `text` as fits, up to a break between phrases or words if there is one, and the rest."""
-    if width_of(text) <= width:
-        return text, ""
-    fits = len(chop_cells(text[: 4 * width], width)[0]) or 1
-    for gap in (" · ", " "):
-        if (end := text.rfind(gap, 0, fits + len(gap))) > 0:
-            return text[:end], text[end + len(gap) :]
-    return text[:fits], text[fits:]
+def _folded(text: str, first_width: int, width: int) -> list[str]:
+    """Lines that end at a break between phrases or words, where there is one."""
+    if width_of(text) <= first_width:
+        return [text]
+    lines: list[str] = []
+    start = 0
+    while start < len(text):
+        room = width if lines else first_width
+        fits = start + (len(chop_cells(text[start : start + 4 * room], room)[0]) or 1)
+        breaks = ((text.rfind(gap, start + 1, fits + len(gap)), gap) for gap in (" · ", " ") if fits < len(text))
+        end, gap = next(((end, gap) for end, gap in breaks if end >= 0), (fits, ""))
+        lines.append(text[start:end])
+        start = end + len(gap)
+    return lines
