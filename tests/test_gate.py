@@ -116,9 +116,15 @@ def test_sarif(odd):
         ("bad-number", "error"),
     ]
     assert [rule.id for rule in run.tool.driver.rules] == ["column-unexpected", "bad-number"]
+    assert all(rule.full_description.text and rule.help for rule in run.tool.driver.rules)
     location = run.results[1].locations[0].physical_location
     assert (location.artifact_location.uri, location.region.start_line) == ("a%2Cb%20100%25.csv", 2)
     assert "{{0}}[x] (y)" in run.results[1].message.text
+
+
+def test_sarif_puts_a_finding_about_a_whole_file_on_its_first_line(shell):
+    (result,) = json.loads(shell.run("check", shell.schema({"a": 1}), "--format", "sarif").out)["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["region"] == {"startLine": 1}
 
 
 def test_junit(odd):

@@ -48,7 +48,7 @@ def sarif(report: Report) -> str:
     driver = {
         "name": "dotscore",
         "version": __version__,
-        "rules": [{"id": rule, "shortDescription": {"text": RULES[rule]}} for rule in rules],
+        "rules": list(map(_rule, rules)),
     }
     results = [
         {
@@ -69,12 +69,23 @@ def sarif(report: Report) -> str:
     return json.dumps(log, indent=2) + "\n"
 
 
+def _rule(rule: str) -> dict[str, Any]:
+    """GitHub's code scanning lists all three texts as required."""
+    return {
+        "id": rule,
+        "shortDescription": {"text": RULES[rule]},
+        "fullDescription": {"text": RULES[rule]},
+        "help": {"text": f"{RULES[rule]} The message says what to change, and docs/findings.md in dotscore has more."},
+    }
+
+
 def _location(finding: Finding) -> dict[str, Any]:
     from urllib.parse import quote
 
     path = Path(finding.file)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
-    return {"artifactLocation": {"uri": uri}} | ({"region": {"startLine": finding.line}} if finding.line else {})
+    # SARIF lets a finding be about a whole file, but code scanning wants a line.
+    return {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.line or 1}}
 
 
 def junit(report: Report) -> str:
