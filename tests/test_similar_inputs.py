@@ -7,6 +7,7 @@ import re
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -77,6 +78,7 @@ SAME = {
     "csv from a spreadsheet": text("k.csv", "\ufeffMy keys\r\n\r\nX;Y;\r\n", "%d,0;%d,00;\r\n"),
     "tsv.gz": ("k.tsv.gz", gzip.compress(text("", "x\ty\n", "%d\t%d\n")[1].encode())),
     "csv of lists": text("k.csv", "text,vector\n", 'a,"[%d.0, %d]"\n'),
+    "csv of lists and citations": text("k.csv", "text,vector\n", '[1] and [2],"[%d,%d]"\n'),
     "csv of printed arrays": text("k.csv", "text,vector\n", 'a,"[ %d.\n  %d. ]"\n'),
     "jsonl": text("k.jsonl", "", '{"x": %d, "y": %d}\n'),
     "jsonl of lists": text("k.jsonl", "", '{"text": "a", "vector": [%d, %d.0]}\n'),
@@ -110,6 +112,44 @@ def test_a_first_vector_that_counts_up_is_not_lost_as_a_header():
     assert matches(("k.csv", "0,1,2\n0.5,0,0\n"), npy([2, 0, 0])) == [(1, 1)]
 
 
+@pytest.mark.parametrize(
+    "rows", ["1,2,3\n0.5,1,2\n4,5,6\n", '"[1,2]"\n"[3,4]"\n"[0,1]"\n', "a,[1 2]\nb,[3 4]\nc,[0 1]\n"]
+)
+def test_a_first_vector_is_not_lost_as_a_header_though_both_files_start_with_it(rows):
+    file = "k.csv", rows
+    assert findings(file, file)[0].rule == "header-missing"
+    assert len(matches(file, file, no_header=True)) == 9
+
+
+def test_a_pandas_index_is_no_coordinate_but_may_be_the_id():
+    frame = pd.DataFrame({"doc": [70, 9, 8], "x": [4, 1, 0], "y": [3, 2, 1]}).set_index("doc")
+    keys = "k.parquet", frame.to_parquet()
+    assert matches(keys, keys, question={"top": 1}) == [(1, 25), (1, 10), (1, 3)]
+    assert matches(keys, naming={"id": "doc"}) == [(70, 24), (9, 11), (8, 4)]
+    assert matches(("k.csv", "x,index\n4,0.5\n"), npy([3, 4])) == [(1, 14)]
+
+
+def test_numbered_names_give_an_order_beside_a_file_with_no_names():
+    query, sorted_as_text = npy([1, 10, 100]), ("k.csv", "e1,e10,e2\n1,3,2\n")
+    assert findings(sorted_as_text, query)[0].rule == "column-order"
+    assert matches(sorted_as_text, query, by_name=True) == [(1, 321)]
+    assert matches(("k.jsonl", '{"e1": 1, "e10": 3, "e2": 2}\n'), query) == [(1, 321)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "more", "words"),
+    [
+        (parquet(year=[2020], v=[[4, 3]]), {}, "from v alone, and not from year"),
+        (("k.csv", "x,y,z\n4,3,1\n"), {"by_name": True}, "Left z out"),
+        (("k.jsonl", '{"b": 4, "a": 3}\n'), {"queries": npy([3, 4])}, "by position as b and a"),
+        (("k.csv", "x,y,doc\n" + "0.5,0.1,7\n" * 3), {"queries": npy([3, 4, 5])}, "include doc, where whole numbers"),
+    ],
+)
+def test_a_doubtful_column_gets_a_note(keys, more, words):
+    (note,) = run(keys, **more)[1]
+    assert words in note
+
+
 def test_ids_are_copied_from_the_files_that_have_them():
     (record,), _ = run(
         parquet(doc=[2**60 + 1], vector=[[4, 3]]), ("q.csv", "n,x,y\n007,3,4\n"), {"id": "n", "key_id": "doc"}
@@ -124,7 +164,7 @@ def test_ids_follow_their_keys_through_many_blocks():
     assert matches(keys, naming={"id": "name"}, question={"top": 3}) == [("k49", 147), ("k48", 144), ("k98", 144)]
 
 
-@pytest.mark.parametrize("name", ["id", "ID", "doc_id", "userId"])
+@pytest.mark.parametrize("name", ["id", "ID", "doc_id", "userId", "row_nr", "idx", "Unnamed: 0.1"])
 def test_a_column_of_ids_never_passes_for_a_coordinate(name):
     (record,), notes = run(("k.csv", f"{name},x,grid\n100,4,3\n"), ("q.csv", f"{name},x,grid\n7,3,4\n"))
     assert (record["key"], record["score"]) == (1, 24)
@@ -198,6 +238,10 @@ def test_a_npy_file_cut_anywhere_is_a_finding():
         (("k.npz", b"PK\x03\x04"), {}, "archive"),
         (("k.npy.gz", gzip.compress(npy(KEYS)[1])), {}, "Decompress"),
         (parquet(a=KEYS, b=KEYS), {}, "a and b each hold vectors"),
+        (parquet(x=[4], y=[3], tags=[[7, 8]]), {}, "the lists in tags, or the columns x and y"),
+        (parquet(x=[0.4], y=[0.3], tokens=[[7, 8, 9]]), {}, "the lists in tokens"),
+        (parquet(doc=["007"], x=[4], y=[3]), {}, "doc may be no coordinate"),
+        (("k.csv", "x,label\n4,3\n"), {"naming": {"ignore": ("lable",)}}, "Did you mean 'label'"),
         (npy(KEYS), {"by_name": True}, "--by-name needs both"),
         (npy(KEYS), {"naming": {"id": "name"}}, "no column 'name'"),
         (npy(KEYS), {"naming": {"key_id": "x"}}, "--key-id names a column"),

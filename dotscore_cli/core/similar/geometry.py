@@ -13,8 +13,8 @@ Coordinates = NDArray[np.floating[Any]]  # float32 or float64
 
 def dots(first: Floats, second: Floats) -> Floats:
     """`q·k` for each pair, added up in the order of `core.dot`."""
-    total = np.zeros(np.broadcast_shapes(first.shape[:-1], second.shape[:-1]))
-    for start in range(0, first.shape[-1], BLOCK):
+    total: Floats = np.vecdot(first[..., :BLOCK], second[..., :BLOCK]) + 0.0
+    for start in range(BLOCK, first.shape[-1], BLOCK):
         total += np.vecdot(first[..., start : start + BLOCK], second[..., start : start + BLOCK])
     return total
 

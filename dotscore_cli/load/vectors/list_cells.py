@@ -1,5 +1,7 @@
 """Reads a column whose every cell is a whole vector: a list of numbers, or one written out as `[0.5, 2]`."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,12 +13,18 @@ from dotscore_cli.load.vectors.block import precision_for
 from dotscore_cli.schema.notation import PLAIN, Empties
 
 WRITTEN_OUT = r"(?is)^\s*\[\s*(?:[-+.\d]|nan|inf|null).*\]\s*$"
+# Prose may start and end with a bracket too, as in "[1] See also [2]".
+ONLY_NUMBERS = r"(?i)^\s*\[(?:[-+.,\de\s]|nan|inf(?:inity)?|null|none)*\]\s*$"
 TEXT = (pa.string(), pa.large_string())
+
+
+def is_written_out(cell: str) -> bool:
+    return bool(re.match(WRITTEN_OUT, cell) and re.match(ONLY_NUMBERS, cell))
 
 
 def holds_vectors(cells: pa.Array) -> bool:
     if cells.type in TEXT:
-        return bool(pc.any(pc.match_substring_regex(cells, WRITTEN_OUT)).as_py())
+        return any(map(is_written_out, cells.drop_null().to_pylist()))
     item = getattr(_stored(cells).type, "value_type", pa.null())
     return bool(pa.types.is_floating(item) or pa.types.is_integer(item) or pa.types.is_decimal(item))
 
@@ -31,6 +39,8 @@ def read_lists(cells: pa.Array) -> tuple[Ints, Coordinates]:
         return widths, items.to_numpy(zero_copy_only=False).astype(precision, copy=False)
     if not len(items):
         return widths, np.empty(0)
+    if items.type in TEXT:  # a space after each comma would leave every number to a slow pattern
+        items = pc.ascii_trim_whitespace(items)
     return widths, read_numbers(pa.record_batch({"items": items}), PLAIN, Empties.of(()))[0]
 
 
@@ -44,4 +54,6 @@ def _split(cells: pa.Array) -> pa.Array:
     lists = pc.if_else(pc.match_substring_regex(cells, WRITTEN_OUT), cells, None)
     inner = pc.ascii_trim_whitespace(pc.utf8_slice_codeunits(pc.ascii_trim_whitespace(lists), 1, -1))
     commas = pc.match_substring(inner, ",")
+    if pc.all(commas).as_py():
+        return pc.split_pattern(inner, ",")
     return pc.if_else(commas, pc.split_pattern(inner, ","), pc.ascii_split_whitespace(inner))
