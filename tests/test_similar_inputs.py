@@ -177,6 +177,12 @@ def test_by_name_and_ignore():
     assert matches(parquet(old=[[1, 1]], new=[[4, 3]]), naming={"ignore": ("old",)}) == [(1, 24)]
 
 
+def test_a_column_of_tags_can_be_ignored_as_the_advice_says():
+    keys = "k.jsonl", '{"x": 4, "y": 3, "tags": ["a"]}\n'
+    assert "--ignore" in findings(keys, keys)[0].advice[0]
+    assert matches(keys, keys, {"ignore": ("tags",)}) == [(1, 25)]
+
+
 def test_rows_past_the_limit_are_not_judged():
     assert matches(npy(KEYS), ("q.csv", "x,y\n3,4\n1,oops\n"), question={"limit": 1}) == MATCHES
 

@@ -45,13 +45,13 @@ def directions(vectors: Coordinates) -> Coordinates:
     return units
 
 
-def cosines(first: Floats, second: Floats) -> Floats:
-    """`q·k / (|q| |k|)` for each pair of rescaled vectors.
+def cosines(products: Floats, squares: Floats) -> Floats:
+    """`q·k / (|q| |k|)`, from `q·k` and `|q|² |k|²` of rescaled vectors.
 
     With the root taken last, a vector's cosine with itself is 1, and whole numbers at equal angles tie exactly.
     """
-    digits, exponents = np.frexp(dots(first, second))
-    sizes = np.ldexp(np.sqrt(digits * digits / (dots(first, first) * dots(second, second))), exponents)
+    digits, exponents = np.frexp(products)
+    sizes = np.ldexp(np.sqrt(digits * digits / squares), exponents)
     signed: Floats = np.copysign(np.minimum(sizes, 1), digits)
     return signed
 

@@ -53,13 +53,15 @@ class Dot:
 class Cosine:
     def __init__(self, queries: Coordinates, precision: DTypeLike) -> None:
         self.queries = self.prepared(queries)
-        self._directions = directions(self.queries).astype(precision, copy=False)
+        self._directions = directions(self.queries[:, :-1]).astype(precision, copy=False)
 
     def prepared(self, vectors: Coordinates) -> Floats:
-        return rescaled(vectors)[0]
+        """Each vector, rescaled, and then the square of its length."""
+        scaled, _ = rescaled(vectors)
+        return np.column_stack([scaled, dots(scaled, scaled)])
 
     def exact(self, queries: Floats, keys: Floats) -> Floats:
-        return cosines(queries, keys)
+        return cosines(dots(queries[..., :-1], keys[..., :-1]), queries[..., -1] * keys[..., -1])
 
     def estimate(self, keys: Coordinates) -> Estimate:
         ones = np.ones(len(self.queries))

@@ -32,8 +32,9 @@ class Ranking:
         new_scores[places], new_keys[places] = scores, keys
 
         all_scores, all_keys = np.hstack([self.scores[touched], new_scores]), np.hstack([self.keys[touched], new_keys])
-        best = np.arange(len(touched))[:, None], np.argsort(-all_scores, axis=1, kind="stable")[:, : self._top]
+        best = np.argsort(-all_scores, axis=1, kind="stable")[:, : self._top]
+        best += np.arange(0, all_scores.size, all_scores.shape[1])[:, None]  # one flat index is quicker than two
         if len(touched) == len(self.scores):  # as it always is until the ranking is full
-            self.scores, self.keys = all_scores[best], all_keys[best]
+            self.scores, self.keys = all_scores.take(best), all_keys.take(best)
         else:
-            self.scores[touched], self.keys[touched] = all_scores[best], all_keys[best]
+            self.scores[touched], self.keys[touched] = all_scores.take(best), all_keys.take(best)

@@ -13,7 +13,7 @@ from dotscore_cli.core.similar.ranking import Ranking
 from dotscore_cli.core.similar.softmax_total import SoftmaxTotal
 
 # Pairs are scored this many numbers at a time, which the processor's cache holds.
-NUMBERS_AT_ONCE = 1 << 15
+NUMBERS_AT_ONCE = 1 << 16
 # Where more than one key in this many is in doubt, as among ties, scoring them all is quicker than picking them out.
 CROWDED = 8
 # An estimate goes into attention's denominator only if it cannot move a weight by more than this share.
@@ -102,8 +102,10 @@ class Search:
             parts = [metric.exact(queries, metric.prepared(keys[at : at + step])) for at in range(0, len(keys), step)]
             scores[crowded[rows]] = np.hstack(parts)[doubtful[crowded]]
         others = np.flatnonzero(~crowded[rows])
+        used = np.bincount(places[others], minlength=len(keys)) > 0  # many queries may share a key
+        prepared, of_query, of_key = metric.prepared(keys[used]), live[rows], (np.cumsum(used) - 1)[places]
         for pairs in (others[at : at + step] for at in range(0, len(others), step)):
-            scores[pairs] = metric.exact(metric.queries[live[rows[pairs]]], metric.prepared(keys[places[pairs]]))
+            scores[pairs] = metric.exact(metric.queries[of_query[pairs]], prepared[of_key[pairs]])
         return scores
 
 

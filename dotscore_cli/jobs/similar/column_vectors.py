@@ -94,8 +94,8 @@ def _up_to_a_fault(batches: Iterator[Assessed]) -> Iterator[tuple[Assessed, int]
 def _with_no_schema(finding: Finding) -> Finding:
     if any("leave the cell empty" in sentence for sentence in finding.advice):
         return replace(finding, advice=(FILL_IN,))
-    misleads = finding.rule in ADVICE and any("schema" in sentence for sentence in finding.advice)
-    return replace(finding, advice=(ADVICE[finding.rule],)) if misleads else finding
+    misleads = "needs one" in finding.message or any("schema" in sentence for sentence in finding.advice)
+    return replace(finding, advice=(ADVICE[finding.rule],)) if misleads and finding.rule in ADVICE else finding
 
 
 def _vectors(assessed: Assessed, id_position: int | None = None) -> Vectors:

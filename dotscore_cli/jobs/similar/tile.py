@@ -49,8 +49,7 @@ class Tile:
 
     def _ranked(self) -> Vectors:
         entrants = Vectors.join(self._entrants)
-        places = np.searchsorted(entrants.numbers, self.search.ranking.keys.ravel())
-        return entrants.take(np.flatnonzero(np.bincount(places)))
+        return entrants.take(np.flatnonzero(np.isin(entrants.numbers, self.search.ranking.keys)))
 
     def _needed(self, vectors: Vectors) -> Vectors:
         return vectors if self._explain else vectors.without_coordinates()
