@@ -56,11 +56,31 @@ def joined(operator, *predicates):
     return f'<CompoundPredicate booleanOperator="{operator}">{"".join(predicates)}</CompoundPredicate>'
 
 
-def derived(expression):
-    field = f'<DerivedField name="d" {NUMBER}>{expression}</DerivedField>'
-    return regression(SLOPE.replace('"x"', '"d"'), before=f"<LocalTransformations>{field}</LocalTransformations>")
+def derived(expression, terms=SLOPE, result=NUMBER, **field):
+    before = f'<LocalTransformations><DerivedField name="d" {result}>{expression}</DerivedField></LocalTransformations>'
+    return regression(terms.replace('"x"', '"d"', 1), before=before, **field)
 
 
+def apply(function, *arguments):
+    parts = (each if str(each).startswith("<") else f"<Constant>{each}</Constant>" for each in arguments)
+    return f'<Apply function="{function}">{"".join(parts)}</Apply>'
+
+
+def cut(attributes="", of="x", low="a", high="b"):
+    return f"""<Discretize field="{of}" {attributes}>
+      <DiscretizeBin binValue="{low}"><Interval closure="openClosed" rightMargin="5"/></DiscretizeBin>
+      <DiscretizeBin binValue="{high}"><Interval closure="openOpen" leftMargin="5" rightMargin="9"/></DiscretizeBin>
+      </Discretize>"""
+
+
+def rescaled(model, attributes):
+    return model.replace("</MiningSchema>", f'</MiningSchema><Targets><Target field="y" {attributes}/></Targets>')
+
+
+X = '<FieldRef field="x"/>'
+POINTS = '<LinearNorm orig="10" norm="1"/><LinearNorm orig="14" norm="2"/>'
+LOOK_UP = """<MapValues outputColumn="to" defaultValue="7" mapMissingTo="-1"><FieldColumnPair field="x" column="of"/>
+  <InlineTable><row><of>a</of><to>0.5</to></row><row><of>b</of><to>3</to></row></InlineTable></MapValues>"""
 GLM = 'functionName="regression" modelType="generalizedLinear" linkFunction='
 BINARY = 'functionName="classification" modelType="generalizedLinear" linkFunction="logit"'
 SET = '<SimpleSetPredicate field="x" booleanOperator="{}"><Array type="string">a "b c"</Array></SimpleSetPredicate>'
@@ -68,7 +88,22 @@ NO_DATA = '<Value value="-9" property="missing"/>'
 EXACT = [
     (regression(), {"3": 7, "NA": None}),
     (regression(SLOPE * 2), {"3": 13}),
-    (derived('<FieldRef field="x"/>'), {"3": 7}),
+    (derived(X), {"3": 7}),
+    (derived('<FieldRef field="x" mapMissingTo="4"/>'), {"3": 7, "NA": 9}),
+    (derived(apply("/", apply("-", X, 10), 4), mining='missingValueReplacement="2"'), {"18": 5, "NA": -3}),
+    (derived(apply("-", 3, apply("+", apply("*", 0.5, X), 1))), {"8": -3, "NA": None}),
+    (derived(apply("if", apply("isMissing", X), 5, apply("*", X, 2))), {"3": 13, "NA": 11}),
+    (derived(apply("if", apply("equal", X, -9), 0, X)), {"-9": 1, "-8": -15}),
+    (derived(apply("if", apply("greaterThan", X, 2), 10, 20)), {"2": 41, "2.1": 21, "NA": None}),
+    (derived(apply("isMissing", X), SLOPE * 2, mining='missingValueReplacement="4"'), {"3": 7, "NA": 9}),
+    (derived(f'<NormContinuous field="x">{POINTS}</NormContinuous>'), {"12": 4, "30": 13}),
+    (derived('<NormDiscrete field="x" value="a"/>', kind=TEXT), {"a": 3, "b": 1, "NA": None}),
+    (derived(cut(), LEVEL, TEXT), {"5": 3, "5.5": 1, "9": 1, "NA": 1}),
+    (derived(cut('mapMissingTo="4"', low=1, high=2)), {"5": 3, "8.9": 5, "9": None, "NA": 9}),
+    (derived(LOOK_UP, kind=TEXT), {"a": 2, "b": 7, "c": 15, "NA": -1}),
+    (derived(apply("if", apply("isIn", X, "b", "c"), "a", X), LEVEL, TEXT, kind=TEXT), {"a": 3, "c": 3, "e": 1}),
+    (rescaled(regression(), 'rescaleFactor="2" rescaleConstant="10"'), {"3": 24}),
+    (rescaled(scorecard(x("lessThan", 1), "<True/>"), 'rescaleFactor="-3"'), {"0": -3, "1": -6, "NA": -6}),
     (regression(values=NO_DATA, mining='missingValueReplacement="4"'), {"NA": 9, "-9": 9, "-8": -15}),
     (regression(values=TO_TEN + NO_DATA), {"0": 1, "10": None, "-9": None}),
     (regression(values=TO_TEN, mining='invalidValueTreatment="asIs"'), {"10": 21}),
@@ -113,7 +148,8 @@ REFUSED = [
     (regression(attributes='isScorable="false"'), "isScorable"),
     (regression(attributes='x-novel="1"'), "x-novel"),
     (regression(before="<Novel/>"), "Novel in RegressionModel"),
-    (regression(before='<Targets><Target field="y" rescaleFactor="2"/></Targets>'), "rescaleFactor"),
+    (rescaled(general(GLM + '"logit"'), 'rescaleFactor="2"'), "rescaleFactor"),
+    (rescaled(general(GLM + '"log"'), 'rescaleConstant="2"'), "rescaleConstant"),
     (regression(before='<Targets><Target field="y" castInteger="round"/></Targets>'), "castInteger"),
     (regression(before='<Targets><Target field="y" min="0"/></Targets>'), "min='0'"),
     (regression(before='<Output><OutputField name="o" feature="transformedValue"/></Output>'), "transformedValue"),
@@ -124,8 +160,17 @@ REFUSED = [
     (regression(kind='optype="continuous" dataType="date"'), "dataType='date'"),
     (regression(mining='usageType="supplementary"'), "no active field"),
     (derived('<Apply function="ln"><FieldRef field="x"/></Apply>'), "DerivedField 'd' (Apply ln)"),
-    (derived('<FieldRef field="x" mapMissingTo="0"/>'), "DerivedField 'd'"),
-    (derived('<FieldRef field="d"/>'), "DerivedField 'd'"),
+    (derived('<FieldRef field="d"/>'), "refers to itself"),
+    (derived(apply("*", X, X)), "(Apply *)"),
+    (derived(apply("/", 1, X)), "(Apply /)"),
+    (derived(apply("/", X, 2), kind='optype="continuous" dataType="integer"'), "'d' (Apply /)"),
+    (derived(X, result='optype="continuous" dataType="integer"'), "(FieldRef)"),
+    (derived(apply("if", apply("lessThan", X, 0), 0, X)), "(Apply if)"),
+    (derived(apply("if", apply("isMissing", X), 0, '<FieldRef field="z"/>')), "interaction of x and z"),
+    (derived(apply("lessThan", apply("*", X, 3), 1)), "after rescaling"),
+    (derived(f'<NormContinuous field="x" outliers="asExtremeValues">{POINTS}</NormContinuous>'), "NormContinuous"),
+    (derived(cut(low=1, high=2), SLOPE * 2), "in another way"),
+    (general(GLM + '"log"').replace("<PPCell", "<Extension"), "second intercept"),
     (classification("logit", second=SLOPE), "normalizationMethod='logit'"),
     (classification("simplemax"), "simplemax"),
     (general(GLM + '"cloglog"'), "cloglog"),
@@ -156,6 +201,11 @@ REFUSED = [
 def test_each_value_scores_as_the_standard_says(model, scores):
     schema = schema_from(model, name="model.pmml")
     assert {cell: score_or_none(schema, "x", cell) for cell in scores} == scores
+
+
+def test_a_rescaled_count():
+    schema = schema_from(rescaled(general(GLM + '"log"'), 'rescaleFactor="3"'), name="model.pmml")
+    assert scored(schema, "x\n2\n", "prediction") == pytest.approx([3 * math.exp(5)])
 
 
 @pytest.mark.parametrize(("model", "words"), REFUSED, ids=[words for _, words in REFUSED])

@@ -20,6 +20,7 @@ PASSED_OVER = {
 MODEL = "modelName functionName algorithmName isScorable x-mathContext"
 PARTS = "MiningSchema Output Targets"
 PREDICATES = "SimplePredicate CompoundPredicate SimpleSetPredicate True False"
+EXPRESSIONS = "Constant FieldRef Apply NormDiscrete NormContinuous Discretize MapValues"
 # Each element's known attributes, and its known children.
 KNOWN = {
     "DataDictionary": ("numberOfFields", "DataField"),
@@ -32,6 +33,15 @@ KNOWN = {
         "invalidValueTreatment invalidValueReplacement",
         "",
     ),
+    "DerivedField": ("name displayName optype dataType", EXPRESSIONS),
+    "Constant": ("dataType missing", ""),
+    "FieldRef": ("field mapMissingTo", ""),
+    "Apply": ("function invalidValueTreatment", EXPRESSIONS),
+    "NormDiscrete": ("field value method mapMissingTo", ""),
+    "NormContinuous": ("field outliers mapMissingTo", "LinearNorm"),
+    "Discretize": ("field dataType mapMissingTo defaultValue", "DiscretizeBin"),
+    "DiscretizeBin": ("binValue", "Interval"),
+    "MapValues": ("outputColumn dataType mapMissingTo defaultValue", "FieldColumnPair InlineTable"),
     "Output": ("", "OutputField"),
     "Targets": ("", "Target"),
     "Target": ("field optype rescaleConstant rescaleFactor", ""),

@@ -1,18 +1,26 @@
 """Makes a feature of a PMML field, by asking the model what it gives each value that it can tell apart."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from itertools import groupby, pairwise
 
 from dotscore_cli.convert.pmml.document import bad_attribute, inexpressible
 from dotscore_cli.convert.pmml.fields import Field, Mark, Value
 from dotscore_cli.convert.spans import Span, after, binned
+from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.types import Feature, Weight
 from dotscore_cli.schema.wording import plain, quoted
 
 # A prepared value's weight, or None where the model gives no result.
 Weigh = Callable[[Value], Weight | None]
+MOST_COMPARISONS = 5_000_000
+
+
+def require_few(what: str, values: int, tests: int) -> None:
+    """Every value is put to every test."""
+    if values * tests > MOST_COMPARISONS:
+        raise DotscoreError(f"{what} has over {MOST_COMPARISONS:,} pairs of value and predicate, the limit.")
 
 
 def category_feature(field: Field, mentioned: Iterable[Value], weigh: Weigh) -> Feature:
@@ -32,7 +40,7 @@ def category_feature(field: Field, mentioned: Iterable[Value], weigh: Weigh) -> 
     return Feature(field.name, categories=categories, unknown=unknown, missing=_weight(field, Mark.MISSING, weigh))
 
 
-def number_feature(field: Field, weight: Weight, weigh: Weigh) -> Feature:
+def number_feature(field: Field, weight: Weight, mentioned: Collection[Value], weigh: Weigh) -> Feature:
     if field.on_outlier != "asIs":
         raise bad_attribute(field.mining, "outliers")
     allowed = Span(-math.inf, math.inf)
@@ -43,17 +51,17 @@ def number_feature(field: Field, weight: Weight, weigh: Weigh) -> Feature:
             raise inexpressible(f"more than one Interval on {quoted(field.name)}")
         allowed = field.intervals[0]
     special = {}
-    for value, status in field.listed.items():
-        if isinstance(value, float) and (field.prepared(value) != value or value not in allowed):
+    for value in (*field.listed, *mentioned):
+        if isinstance(value, float) and (value in mentioned or field.prepared(value) != value or value not in allowed):
             if (own := _weight(field, value, weigh)) is not None:
                 special[plain(value)] = own
             elif value in allowed:
-                raise inexpressible(
-                    f"the Value {plain(value)} that is {status} for {quoted(field.name)} alone, with no replacement"
-                )
-    fill = plain(field.for_missing) if isinstance(field.for_missing, float) else None
+                raise inexpressible(f"the Value {plain(value)}, the one for which {quoted(field.name)} has no result")
+    # A fill is weighed as an ordinary number, which one with a weight of its own is not.
+    is_fill = isinstance(field.for_missing, float) and field.for_missing not in mentioned
+    fill, missing = (_key(field.for_missing), None) if is_fill else (None, _weight(field, Mark.MISSING, weigh))
     low, high = allowed.bounds
-    return Feature(field.name, weight=weight, fill=fill, special=special, min=low, max=high)
+    return Feature(field.name, weight=weight, fill=fill, missing=missing, special=special, min=low, max=high)
 
 
 def bins_feature(field: Field, mentioned: Iterable[Value], weigh: Weigh) -> Feature:

@@ -4,7 +4,7 @@ import math
 from enum import Enum
 from xml.etree.ElementTree import Element
 
-from dotscore_cli.convert.pmml.document import bad_attribute, called, choice, finite, inexpressible, number, parts, text
+from dotscore_cli.convert.pmml.document import bad_attribute, called, choice, finite, inexpressible, number, text
 from dotscore_cli.convert.spans import Span
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import quoted
@@ -29,13 +29,14 @@ class Field:
         self.type = choice(declared, "dataType", *NUMERIC, "string", "boolean")
         self.is_numeric = self.type in NUMERIC
         self.is_continuous = self.is_numeric and mining.get("optype", declared.get("optype")) == "continuous"
-        self.intervals = [_span(interval) for interval in declared.findall("Interval")]
+        self.intervals = [span_of(interval) for interval in declared.findall("Interval")]
         self.listed: dict[Value, str] = {}
         for value in declared.findall("Value"):
             status = choice(value, "property", "valid", "invalid", "missing", default="valid")
             spelled = text(value, "value")
             # Any text may stand for a missing number.
-            self.listed[spelled if status != "valid" and self._typed(spelled) is None else self.typed(spelled)] = status
+            is_marker = status != "valid" and _parsed(self.type, spelled) is None
+            self.listed[spelled if is_marker else self.typed(spelled)] = status
         self.valid = [value for value, status in self.listed.items() if status == "valid"]
         self.on_invalid = choice(
             mining, "invalidValueTreatment", "returnInvalid", "asIs", "asMissing", "asValue", default="returnInvalid"
@@ -59,9 +60,7 @@ class Field:
         return bool(self.valid) and not self.intervals and self.on_invalid != "asIs"
 
     def typed(self, spelled: str) -> float | str:
-        if (value := self._typed(spelled)) is None:
-            raise DotscoreError(f"{quoted(spelled)} is no {self.type}, as a value of {quoted(self.name)} must be.")
-        return value
+        return typed(self.type, spelled, quoted(self.name))
 
     def prepared(self, value: Value) -> Value:
         """What the model is given for this cell."""
@@ -80,11 +79,6 @@ class Field:
             return "valid" if any(value in span for span in self.intervals) else "invalid"
         return "invalid" if self.valid or self.intervals else "valid"
 
-    def _typed(self, spelled: str) -> float | str | None:
-        if self.type == "boolean":
-            return BOOLEANS.get(spelled.lower())
-        return finite(spelled) if self.is_numeric else spelled
-
 
 class Fields:
     def __init__(self, root: Element, model: Element) -> None:
@@ -94,12 +88,10 @@ class Fields:
             root.findall("TransformationDictionary/DerivedField"),
             model.findall("LocalTransformations/DerivedField"),
         )
-        self._derived = _by_name([*derived[0], *derived[1]])
+        self.derived = _by_name([*derived[0], *derived[1]])
         self.used: dict[str, Field] = {}
 
     def __getitem__(self, name: str) -> Field:
-        if name in self._derived:
-            name = self._behind_cast(self._derived[name])
         if name not in self.used:
             if (
                 name not in self.declared
@@ -115,17 +107,17 @@ class Fields:
         names = (name for name, field in self.mining.items() if field.get("usageType") in ("target", "predicted"))
         return self.declared.get(next(names, ""))
 
-    def _behind_cast(self, derived: Element) -> str:
-        """A number that is only widened to a double is still that number."""
-        steps = parts(derived)
-        if [(step.tag, *step.attrib) for step in steps] == [("FieldRef", "field")] and derived.get(
-            "dataType"
-        ) == "double":
-            name = text(steps[0], "field")
-            if name not in self._derived and self[name].is_numeric:
-                return name
-        how = " ".join(filter(None, (steps[0].tag, steps[0].get("function")))) if steps else "empty"
-        raise inexpressible(f"the transformation {called(derived)} ({how})")
+
+def typed(kind: str, spelled: str, owner: str) -> float | str:
+    if (value := _parsed(kind, spelled)) is None:
+        raise DotscoreError(f"{quoted(spelled)} is no {kind}, as a value of {owner} must be.")
+    return value
+
+
+def _parsed(kind: str, spelled: str) -> float | str | None:
+    if kind == "boolean":
+        return BOOLEANS.get(spelled.lower())
+    return finite(spelled) if kind in NUMERIC else spelled
 
 
 def _by_name(elements: list[Element]) -> dict[str, Element]:
@@ -136,7 +128,7 @@ def _by_name(elements: list[Element]) -> dict[str, Element]:
     return named
 
 
-def _span(interval: Element) -> Span:
+def span_of(interval: Element) -> Span:
     closure = choice(interval, "closure", *CLOSURES)
     low, high = number(interval, "leftMargin", -math.inf), number(interval, "rightMargin", math.inf)
     return Span.between(low, high, closure.startswith("closed"), closure.endswith("Closed"))

@@ -4,11 +4,13 @@ from xml.etree.ElementTree import Element
 
 from msgspec import structs
 
-from dotscore_cli.convert.pmml.document import bad_attribute, choice, inexpressible, number, parts, require_known
+from dotscore_cli.convert.pmml.derived import Inputs
+from dotscore_cli.convert.pmml.document import choice, inexpressible, parts, require_known
 from dotscore_cli.convert.pmml.fields import Fields
 from dotscore_cli.convert.pmml.general import general_schema
 from dotscore_cli.convert.pmml.regression import regression_schema
 from dotscore_cli.convert.pmml.scorecard import scorecard_schema
+from dotscore_cli.convert.pmml.targets import with_targets
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.wording import counted, listed
@@ -22,9 +24,8 @@ def pmml_schema(root: Element) -> tuple[Schema, list[str]]:
     for element in (*root.findall("DataDictionary"), model):
         require_known(element)
     choice(model, "isScorable", "true", "1", default="true")
-    _require_plain_result(model)
     fields = Fields(root, model)
-    schema = MODELS[model.tag](model, fields)
+    schema = with_targets(MODELS[model.tag](model, Inputs(fields)), model)
     if not schema.features:
         raise DotscoreError("the model uses no field, and a schema needs a feature.")
     others = tuple(name for name in fields.declared if name not in fields.used)
@@ -39,16 +40,6 @@ def _model(root: Element) -> Element:
     if len(models) != 1:
         raise DotscoreError(f"the file holds {counted(len(models), 'model')}. Give a file with one.")
     return models[0]
-
-
-def _require_plain_result(model: Element) -> None:
-    for target in model.findall("Targets/Target"):
-        for name, neutral in (("rescaleFactor", 1.0), ("rescaleConstant", 0.0)):
-            if number(target, name, neutral) != neutral:
-                raise bad_attribute(target, name)
-    for output in model.findall("Output/OutputField"):
-        if output.get("feature") in ("transformedValue", "decision"):
-            raise bad_attribute(output, "feature")
 
 
 def _notes(schema: Schema, model: Element, fields: Fields) -> list[str]:

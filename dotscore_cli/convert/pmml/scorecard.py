@@ -4,24 +4,23 @@ from xml.etree.ElementTree import Element
 
 from msgspec import structs
 
+from dotscore_cli.convert.pmml.derived import Inputs
 from dotscore_cli.convert.pmml.document import called, choice, inexpressible, number, parts, text
-from dotscore_cli.convert.pmml.features import bins_feature, category_feature
-from dotscore_cli.convert.pmml.fields import Fields, Value
+from dotscore_cli.convert.pmml.features import bins_feature, category_feature, require_few
+from dotscore_cli.convert.pmml.fields import Value
 from dotscore_cli.convert.pmml.predicates import Predicates
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.types import Feature, Schema
 from dotscore_cli.schema.wording import listed, quoted
 
-MOST_COMPARISONS = 5_000_000
 
-
-def scorecard_schema(model: Element, fields: Fields) -> Schema:
+def scorecard_schema(model: Element, inputs: Inputs) -> Schema:
     choice(model, "functionName", "regression")
     has_reasons = choice(model, "useReasonCodes", "true", "1", "false", "0", default="true") in ("true", "1")
     algorithm = choice(model, "reasonCodeAlgorithm", "pointsBelow", "pointsAbove", default="pointsBelow")
     features: dict[str, Feature] = {}
     for characteristic in model.findall("Characteristics/Characteristic"):
-        feature = _feature(characteristic, fields)
+        feature = _feature(characteristic, inputs)
         if feature.name in features:
             raise inexpressible(f"{called(characteristic)}, a second one on {quoted(feature.name)}")
         features[feature.name] = _with_reason(feature, characteristic, model) if has_reasons else feature
@@ -31,22 +30,19 @@ def scorecard_schema(model: Element, fields: Fields) -> Schema:
     )
 
 
-def _feature(characteristic: Element, fields: Fields) -> Feature:
+def _feature(characteristic: Element, inputs: Inputs) -> Feature:
     tested = (element for element in characteristic.iter() if element.tag in ("SimplePredicate", "SimpleSetPredicate"))
-    names = list(dict.fromkeys(fields[text(element, "field")].name for element in tested))
+    names = list(dict.fromkeys(inputs.unchanged(text(element, "field")).name for element in tested))
     if len(names) != 1:
         raise inexpressible(f"{called(characteristic)}, which tests {listed(names) or 'no field'}")
-    field, attributes = fields[names[0]], []
+    field, attributes = inputs.fields[names[0]], []
     predicates = Predicates(field)
     for attribute in characteristic.findall("Attribute"):
         if len(parts(attribute)) != 1:
             raise DotscoreError(f"each Attribute of {called(characteristic)} needs one predicate. Export it again.")
         attributes.append((predicates.read(parts(attribute)[0]), number(attribute, "partialScore")))
     values = len(predicates.mentioned) + len(field.listed) + len(field.intervals)
-    if values * (predicates.count + len(field.intervals)) > MOST_COMPARISONS:
-        raise DotscoreError(
-            f"{called(characteristic)} has over {MOST_COMPARISONS:,} pairs of value and predicate, the limit."
-        )
+    require_few(called(characteristic), values, predicates.count + len(field.intervals))
 
     def weigh(value: Value) -> float | None:
         """The first attribute that holds gives the points."""
