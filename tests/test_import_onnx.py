@@ -92,6 +92,21 @@ def test_named_inputs_with_categories_and_gaps(ratio):
     assert assert_matches(model, FRAME, feed, "sigmoid").names == list(FRAME)
 
 
+@pytest.mark.parametrize("encode", ["onehot-dense", "ordinal"])
+def test_bins_with_rows_on_their_edges(encode):
+    rows = ROWS.to_numpy(np.float32)
+    model = chain(pp.KBinsDiscretizer(4, encode=encode), lm.LogisticRegression()).fit(rows, WORSE)
+    assert all(feature.bins for feature in assert_matches(to_onnx(model, rows), ROWS, {"X": rows}, "sigmoid").features)
+
+
+def test_imputed_and_infrequent_categories():
+    frame = FRAME[["sex", "sugar"]].fillna("").astype(object)
+    texts = chain(SimpleImputer(missing_values="", strategy="most_frequent"), pp.OneHotEncoder(max_categories=2))
+    model = to_onnx(chain(texts, lm.LogisticRegression()).fit(frame, WORSE), frame[:1])
+    feed = {name: column.to_numpy()[:, None] for name, column in frame.items()}
+    assert assert_matches(model, FRAME[list(frame)], feed, "sigmoid").features[1].fill in set(frame.sugar)
+
+
 def graph(*nodes, shape=(None, 3), **constants):
     made = helper.make_graph(
         [helper.make_node(kind, inputs.split(), [output], **more) for kind, inputs, output, more in nodes],
@@ -114,12 +129,15 @@ ML = {"domain": "ai.onnx.ml"}
     [
         ([("Relu", "H", "A", {}), ("MatMul", "A V", "S", {}), ("Sigmoid", "S", "Y", {})], "sigmoid"),
         ([("Softmax", "H", "Y", {})], "softmax"),
+        ([("Tanh", "H", "A", {}), ("BatchNormalization", "A B B B S2", "N", {}), ("Dropout", "N", "Y", {})], None),
+        ([("Shape", "H", "Z", {}), ("Abs", "Z", "A", {}), ("Reshape", "H A", "Y", {})], None),
         ([("MatMul", "H V", "S", {}), ("Tanh", "S", "Y", {})], None),
         ([("Sigmoid", "H", "A", {}), ("Sub", "B A", "Y", {})], None),
     ],
 )
 def test_networks_written_by_other_tools(nodes, link):
-    assert_matches(graph(GEMM, *nodes, W=W, B=[0.1, -0.2], V=V), ROWS, {"X": ROWS.to_numpy(np.float32)}, link)
+    model = graph(GEMM, *nodes, W=W, B=[0.1, -0.2], V=V, S2=[0.5, 3])
+    assert_matches(model, ROWS, {"X": ROWS.to_numpy(np.float32)}, link)
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (8, 3), (3,), (None, None)])
@@ -156,6 +174,7 @@ REFUSED = [
     (graph(("Cast", "X", "Y", {"to": TensorProto.INT64})), "Cast rounds"),
     (graph(("Normalizer", "X", "Y", {"norm": "L1", **ML})), "Normalizer divides a row"),
     (graph(("LinearRegressor", "X", "Y", PROBIT)), "PROBIT"),
+    (to_onnx(chain(pp.OrdinalEncoder(), lm.Ridge()).fit(ROWS.round(), PROGRESS), ROWS.to_numpy(int)), "LabelEncoder"),
     (graph(("Identity", "X", "Y", {})), "no score"),
     (graph(("MatMul", "X W", "Y", {}), W=[1, 2]), "takes 2 columns, but is handed 3"),
     (graph(("MatMul", "X W", "Y", {}), W=[1, 2, np.nan]), "'ratio' are not finite"),

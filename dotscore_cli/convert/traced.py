@@ -53,6 +53,11 @@ class Cell:
         center, scale = self.center + center * self.scale, self.scale * scale
         return replace(self, center=center, scale=scale, operations=self.operations + operations)
 
+    def edges_at(self, edges: Sequence[float], single: bool) -> "Edges":
+        """Where the cell reaches these values, if it is first rounded to `single` precision or not."""
+        cell = self.scaled(0, 1, ((lambda x, _: np.float32(x), 0),)) if single else self
+        return Edges(tuple(map(cell.least_to_reach, edges)))
+
     def least_to_reach(self, value: float) -> float:
         """The least x that scales to `value` or more. Rows often lie right on a bin's edge, so every bit counts."""
         if not self.operations:

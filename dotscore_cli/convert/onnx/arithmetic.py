@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dotscore_cli.convert.onnx.values import UNEXPRESSED, Dense, Net, Total, Value
-from dotscore_cli.convert.traced import StepError, scaled
+from dotscore_cli.convert.traced import Column, Edges, StepError, Stepped, scaled
 
 FUNCTIONS = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
 ONE_PLUS_EXP = "1 + exp"  # half of a sigmoid that is written out
@@ -71,10 +71,8 @@ def affine(value: Value, factor: Any, shift: Any) -> Value:
     if is_just(1, 0):
         return value
     if isinstance(value, list):
-        if not np.all(factor):
-            raise StepError("multiplies a column by 0. Leave the column out of the model.")
         factors, shifts = (np.broadcast_to(each, len(value)).tolist() for each in (factor, shift))
-        return [scaled(column, -b / a, 1 / a) for column, a, b in zip(value, factors, shifts, strict=True)]
+        return [_moved(column, a, b) for column, a, b in zip(value, factors, shifts, strict=True)]
     if not isinstance(value, Net):
         raise StepError(UNEXPRESSED)
     if value.activation == "sigmoid" and not value.shared and is_just(-1, 1):
@@ -82,3 +80,9 @@ def affine(value: Value, factor: Any, shift: Any) -> Value:
     if value.activation == "exp" and is_just(1, 1):
         return replace(value, activation=ONE_PLUS_EXP)
     return value.closed().scaled(factor, shift)
+
+
+def _moved(column: Column, factor: float, shift: float) -> Column:
+    if isinstance(column, Stepped):
+        return column.mapped(lambda value: value * factor + shift)
+    return scaled(column, -shift / factor, 1 / factor) if factor else Stepped(column, Edges(()), {}, shift)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from onnx import helper, numpy_helper
 
-from dotscore_cli.convert.onnx.nodes import OPERATORS, Node
-from dotscore_cli.convert.onnx.values import Columns, Label, Net, Value
+from dotscore_cli.convert.onnx.node import Node
+from dotscore_cli.convert.onnx.nodes import OPERATORS
+from dotscore_cli.convert.onnx.values import Columns, Label, Net, Size, Value
 from dotscore_cli.convert.traced import StepError
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import quoted
@@ -42,9 +43,9 @@ def trace_graph(graph: Any, inputs: dict[str, Columns]) -> Outcome:
         try:
             settings = {each.name: _decoded(helper.get_attribute_value(each)) for each in node.attribute}
             given = [values[name] for name in node.input if name]
-            made = OPERATORS[node.op_type](
-                Node(node.op_type, given, list(node.output), settings, consumers[node.output[0]])
-            )
+            is_size = node.op_type != "Reshape" and any(isinstance(value, Size) for value in given)
+            operator = OPERATORS["Shape" if is_size else node.op_type]
+            made = operator(Node(node.op_type, given, list(node.output), settings, consumers[node.output[0]]))
         except StepError as error:
             raise _refusal(node, str(error)) from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -1,8 +1,7 @@
 """What each ONNX operator does to traced values. Shapes are not followed, since the proof runs the real graph."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -18,31 +17,14 @@ from dotscore_cli.convert.onnx.arithmetic import (
     product,
     reciprocal,
 )
-from dotscore_cli.convert.onnx.values import UNEXPRESSED, Label, Net, Total, Value
-from dotscore_cli.convert.traced import Cell, Levels, StepError, Stepped, cell_of, imputed, key_of
+from dotscore_cli.convert.onnx.encoders import combined, imputer, label_encoder, less, one_hot, where
+from dotscore_cli.convert.onnx.node import Node
+from dotscore_cli.convert.onnx.values import UNEXPRESSED, Label, Net, Size, Total, Value
+from dotscore_cli.convert.traced import StepError
 
 ACTIVATIONS = {"Relu": "relu", "Sigmoid": "sigmoid", "Tanh": "tanh", "Softmax": "softmax", "Exp": "exp"}
 POST_TRANSFORMS = {"NONE": "identity", "LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}
 RAW = " before post_transform"  # ends the name of a tensor that is added to the graph for the proof
-
-
-@dataclass(frozen=True)
-class Node:
-    operator: str
-    inputs: list[Any]
-    outputs: list[str]
-    settings: dict[str, Any]
-    consumers: set[str]  # the operators that take its output
-
-    @property
-    def first(self) -> Any:
-        return self.inputs[0]
-
-    def numbers(self, key: str, default: float) -> Any:
-        return np.array(self.settings.get(key) or [default], dtype=np.float64)
-
-    def texts(self, *keys: str) -> list[Any]:
-        return next((self.settings[key] for key in keys if self.settings.get(key)), [])
 
 
 def _linear(node: Node, outputs: int) -> Net:
@@ -87,7 +69,7 @@ def _cast(node: Node) -> Value:
         return value.astype(kind)
     if isinstance(value, Total) and node.settings["to"] == TensorProto.BOOL:
         return np.array(True)
-    if kind in (np.float32, np.float64) or isinstance(value, Label) or node.consumers == {"OneHotEncoder"}:
+    if kind in (np.float32, np.float64) or isinstance(value, Label) or node.consumers in ({"OneHotEncoder"}, {"Where"}):
         return value  # type: ignore[no-any-return]
     raise StepError(f"rounds to {kind}, which a schema cannot express.")
 
@@ -118,42 +100,27 @@ def _slice(node: Node) -> Value:
     return _pick(node.first, np.arange(width)[node.inputs[1].item() : node.inputs[2].item()])
 
 
-def _imputer(node: Node) -> Value:
-    code = node.settings.get("replaced_value_float", node.settings.get("replaced_value_int64", 0))
-    fills = np.broadcast_to(node.texts("imputed_value_floats", "imputed_value_int64s"), len(_columns(node)))
-    return [imputed(c, None if math.isnan(code) else code, v) for c, v in zip(node.first, fills.tolist(), strict=True)]
+def _split(node: Node) -> tuple[Value, ...]:
+    sizes = node.inputs[1] if len(node.inputs) > 1 else node.settings["split"]
+    return tuple(_pick(node.first, part) for part in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]))
 
 
-def _one_hot(node: Node) -> Value:
-    outputs: list[Any] = []
-    for column in _columns(node):
-        if not isinstance(column, Cell) or column.operations:
-            raise StepError("takes its categories from a column that has been changed. Give it the column as it is.")
-        source, listed = cell_of(column).source, node.texts("cats_strings", "cats_int64s")
-        source.known |= {key_of(category): category for category in listed}
-        # skl2onnx writes the category of empty cells as the text nan.
-        source.empty, source.takes_empty = "nan" if "nan" in listed else "", "cats_strings" in node.settings
-        levels = Levels(tuple(None if c == "nan" else c for c in listed), bool(node.settings.get("zeros", 1)))
-        outputs += [Stepped(column, levels, {slot: 1.0}) for slot in range(len(listed))]
-    return outputs
+def _sum(node: Node) -> Value:
+    return combined(node, sum) if isinstance(node.first, list) else Total(node.net("sigmoid", "softmax"))
 
 
-def _columns(node: Node) -> list[Any]:
-    if not isinstance(node.first, list):
-        raise StepError(UNEXPRESSED)
-    return node.first
+def _highest(node: Node) -> Value:
+    if isinstance(node.first, list):
+        return combined(node, np.argmax)
+    return Label(node.net(), tuple(map(str, range(node.first.width))))
 
 
-def _net(node: Node, *activations: str) -> Net:
-    if not isinstance(node.first, Net) or (activations and node.first.activation not in activations):
-        raise StepError(UNEXPRESSED)
-    return node.first
-
-
-def _constant(node: Node) -> Any:
-    if not isinstance(node.first, np.ndarray):
-        raise StepError(UNEXPRESSED)
-    return node.first
+def _batch_norm(node: Node) -> Value:
+    if node.settings.get("training_mode"):
+        raise StepError("is in training mode, so a row's score depends on the others. Export it after eval().")
+    scale, shift, mean, variance = (each.astype(np.float64) for each in node.inputs[1:])
+    factor = scale / np.sqrt(variance + node.settings.get("epsilon", 1e-5))
+    return affine(affine(node.first, 1, -mean), factor, shift)
 
 
 def _normalizer(node: Node) -> Net:
@@ -177,24 +144,30 @@ OPERATORS: dict[str, Callable[[Node], Any]] = {
     "Gemm": _gemm,
     "MatMul": lambda node: product(node.first, node.inputs[1], 0.0),
     "Scaler": _scaler,
-    "Imputer": _imputer,
-    "OneHotEncoder": _one_hot,
+    "BatchNormalization": _batch_norm,
+    "Imputer": imputer,
+    "LabelEncoder": label_encoder,
+    "Where": where,
+    "OneHotEncoder": one_hot,
+    "Less": less,
     **dict.fromkeys(FUNCTIONS, lambda node: arithmetic(node.operator, *node.inputs)),
     **dict.fromkeys(ACTIVATIONS, lambda node: activated(node.first, ACTIVATIONS[node.operator])),
     "Neg": lambda node: affine(node.first, -1, 0),
     "Reciprocal": lambda node: reciprocal(node.first),
     "Normalizer": _normalizer,
-    "Abs": lambda node: _net(node, "sigmoid", "softmax"),
-    "ReduceSum": lambda node: Total(_net(node, "sigmoid", "softmax")),
-    "ArgMax": lambda node: Label(_net(node), tuple(map(str, range(node.first.width)))),
-    "ZipMap": lambda node: replace(_net(node), classes=_classes(node)),
+    "Abs": lambda node: node.net("sigmoid", "softmax"),
+    "ReduceSum": _sum,
+    "ArgMax": _highest,
+    "ZipMap": lambda node: replace(node.net(), classes=_classes(node)),
     **dict.fromkeys(("ArrayFeatureExtractor", "Gather"), lambda node: _pick(*node.inputs)),
     "Slice": _slice,
+    "Split": _split,
+    "Shape": lambda _: Size(),
     "Concat": _concat,
     "Cast": _cast,
     "Reshape": _reshape,
-    **dict.fromkeys(("Identity", "Flatten", "Squeeze", "Unsqueeze"), lambda node: node.first),
+    **dict.fromkeys(("Identity", "Dropout", "Flatten", "Squeeze", "Unsqueeze"), lambda node: node.first),
     "Constant": _literal,
-    "Not": lambda node: np.asarray(~_constant(node)),
-    "Transpose": lambda node: _constant(node).transpose(node.settings.get("perm")),
+    "Not": lambda node: np.asarray(~node.constant),
+    "Transpose": lambda node: node.constant.transpose(node.settings.get("perm")),
 }

@@ -101,4 +101,8 @@ class Label:
     classes: tuple[str, ...]
 
 
-Value = np.ndarray[Any, Any] | Columns | Net | Total | Label
+class Size:
+    """A tensor's shape, or something made of it, which only Reshape has a use for."""
+
+
+Value = np.ndarray[Any, Any] | Columns | Net | Total | Label | Size

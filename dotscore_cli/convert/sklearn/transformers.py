@@ -9,7 +9,6 @@ import numpy as np
 from dotscore_cli.convert.traced import (
     Cell,
     Column,
-    Edges,
     Gap,
     Levels,
     StepError,
@@ -121,8 +120,7 @@ def _discretizer(step: Any, columns: list[Column]) -> list[Column]:
         if isinstance(column, Stepped):
             bins = column.mapped(partial(np.searchsorted, edges, side="right"))
         else:
-            cell = column.scaled(0, 1, ((lambda x, _: np.float32(x), 0),)) if step.dtype == np.float32 else column
-            slots = Edges(tuple(cell.least_to_reach(edge) for edge in edges.tolist()))
+            slots = column.edges_at(edges.tolist(), single=step.dtype == np.float32)
             bins = Stepped(column, slots, {slot: float(slot) for slot in range(len(edges) + 1)})
         ordinal = step.encode == "ordinal"
         outputs += [bins] if ordinal else [bins.mapped(float(slot).__eq__) for slot in range(len(edges) + 1)]
