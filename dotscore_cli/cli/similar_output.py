@@ -5,7 +5,6 @@ from dotscore_cli.cli.output import Output
 from dotscore_cli.cli.writing import RECORD_FORMATS
 from dotscore_cli.jobs.similar.job import Similar
 from dotscore_cli.jobs.similar.records import match_explanations, match_records
-from dotscore_cli.schema.wording import counted
 
 
 def write_matches(job: Similar, coordinates: int | None, output: Output) -> list[str]:
@@ -24,6 +23,6 @@ def write_matches(job: Similar, coordinates: int | None, output: Output) -> list
     if coordinates is None and shown.top:
         notes.append(f"Listed the {shown.top} largest of {width:,} products. --coordinates N lists more, and 0 all.")
     if job.more and job.question.limit:
-        first = counted(job.question.limit, "query", "queries")
+        first = f"{job.question.limit:,} queries" if job.question.limit > 1 else "query"
         notes.append(f"Showed the first {first}, and there are more: use --limit N (0 for all) or --format csv.")
     return notes
