@@ -101,3 +101,12 @@ def test_every_kind_of_weight_may_be_a_list(shell):
 def test_marks_that_cannot_be_seen_do_not_make_a_category_unknown(shell):
     shell.schema(["{name: home, categories: {rented: 1}, unknown: 9}"])
     assert shell.score("home\u200e\nrented\u200f\n\u202arented\u202c\nrent\u00aded\nrent\n").floats() == [1, 1, 1, 9]
+
+
+def test_a_category_that_an_export_has_disguised_is_a_finding_and_not_unknown(shell):
+    shell.schema(["{name: a, categories: {'007': 1, é: 2, \"'s\": 3}, unknown: 9}"])
+    disguised = ['="007"', "'007", "'é'", '\t"007"', "Ã©"]
+    result = shell.score("\n".join(["a", *disguised, "'s", "'008'", '007"', "Ã", "ü"]), "--rejects", "bad.csv")
+    assert result.floats() == [3, 9, 9, 9, 9]
+    reasons = (shell.folder / "bad.csv").read_text(encoding="utf-8")
+    assert (reasons.count(" in quotes"), reasons.count("may be 'é' in the wrong encoding")) == (4, 1)

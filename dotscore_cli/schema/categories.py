@@ -11,6 +11,8 @@ from dotscore_cli.schema.notation import PLAIN, Notation
 
 # What else a word equals as a boolean.
 BOOLEAN_TWINS: dict[str, tuple[Hashable, ...]] = {"true": (Decimal(1), "yes"), "false": (Decimal(0), "no")}
+# Quotes that the reader took for text, and a spreadsheet's two ways to keep a code as it is: ="007" and '007.
+QUOTED = re.compile(r"""=?"(.*)"|'(.*?)'?""")
 
 
 class Categories:
@@ -27,7 +29,22 @@ class Categories:
         return sorted({index for sense in _senses(cell, notation) for index in self._by_sense.get(sense, ())})
 
     def might_match(self, cell: str, notation: Notation) -> list[int]:
-        """The keys that `cell` would equal if its mark were the other decimal mark, or a thousands mark."""
+        """The keys that `cell` would equal but for something that an export may have done to it."""
+        return self.with_other_marks(cell, notation) or self.unquoted(cell, notation) or self.decoded_again(cell)
+
+    def unquoted(self, cell: str, notation: Notation) -> list[int]:
+        quoting = QUOTED.fullmatch(plainest(cell)) if '"' in cell or "'" in cell else None
+        return self.matches("".join(quoting.groups("")), notation) if quoting else []
+
+    def decoded_again(self, cell: str) -> list[int]:
+        """UTF-8 that some program has read as a one-byte encoding, which turns é into Ã©."""
+        for encoding in () if cell.isascii() else ("cp1252", "latin-1"):
+            with suppress(UnicodeError):
+                return self.matches(cell.encode(encoding).decode())
+        return []
+
+    def with_other_marks(self, cell: str, notation: Notation) -> list[int]:
+        """If its mark were the other decimal mark, or a thousands mark."""
         if "," not in cell and "." not in cell:
             return []
         readings = [Notation(notation.other).digits(cell)]

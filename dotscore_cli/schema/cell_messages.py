@@ -9,6 +9,7 @@ from dotscore_cli.schema.wording import closest, listed, plain, quoted
 
 MARK_NAMES = {".": "point", ",": "comma"}
 PLAIN_NUMBERS = "Save the column as plain numbers."
+OTHER_MARKS = "Spell it exactly as the schema does, or say what the decimal mark is with --decimal."
 MOST_SUGGESTED = 50  # comparing spellings is slow, and every rejected cell is described
 # Each pattern is tried on a cell that is not a number, and the first that matches names the cause.
 CAUSES = (
@@ -70,11 +71,13 @@ def unknown_category(feature: Feature, notation: Notation, cell: str) -> tuple[s
     if matches := categories.matches(cell, notation):
         keys = listed([quoted(categories.keys[index]) for index in matches], "or")
         return (f"{feature.name} is {quoted(cell)}, which could be {keys}", "Spell it exactly as the schema does.")
-    if matches := categories.might_match(cell, notation):
-        message = (
-            f"{feature.name} is {quoted(cell)}, which may be {quoted(categories.keys[matches[0]])} with other marks"
-        )
-        return message, "Spell it exactly as the schema does, or say what the decimal mark is with --decimal."
+    for matches, how, advice in (
+        (categories.with_other_marks(cell, notation), "with other marks", OTHER_MARKS),
+        (categories.unquoted(cell, notation), "in quotes", "Remove the quotes, and anything before them."),
+        (categories.decoded_again(cell), "in the wrong encoding", "Export it again as UTF-8, with no --encoding."),
+    ):
+        if matches:
+            return f"{feature.name} is {quoted(cell)}, which may be {quoted(categories.keys[matches[0]])} {how}", advice
     match = closest(cell[:100], categories.keys[:MOST_SUGGESTED])
     hint = f"Did you mean {quoted(match)}?" if match else f"It has {listed(categories.keys)}."
     advice = f"{hint} Correct the cell, add the category, or give the feature an unknown weight."
