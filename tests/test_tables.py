@@ -71,6 +71,11 @@ def test_a_small_number_is_never_a_false_zero_or_on_the_wrong_side(shell):
     assert float(result.line("score")[0]) < 7
 
 
+def test_a_margin_past_the_largest_float(shell):
+    shell.schema({"a": 0.5}, decision="{when: score >= 1.7e308, then: in, else: out}")
+    assert shell.explain("a\n-1e308\n1\n", "--pick", "closest", "--flip").line("row") == ["2"]
+
+
 def test_the_first_ten_rows_and_how_to_see_more(shell):
     def rows(*flags):
         result = shell.run("explain", *WINE, *flags)

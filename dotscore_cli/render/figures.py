@@ -21,6 +21,7 @@ class Figures:
     @classmethod
     def of(cls, parts: Sequence[float], totals: Sequence[float] = ()) -> "Figures":
         """Shows `parts` exactly if they are short, and otherwise the largest to a few significant digits."""
+        parts, totals = (list(filter(math.isfinite, numbers)) for numbers in (parts, totals))
         largest = max(map(abs, (*parts, *totals)), default=0.0)
         dust = largest * 1e-13
         leading = max((abs(part) for part in parts if abs(part) > dust), default=largest) or 1.0
@@ -43,7 +44,11 @@ class Figures:
 
     def clear_of(self, number: float, lead: float) -> "Figures":
         """With enough decimals that `number` does not round onto a threshold that it is `lead` away from."""
-        if self.decimals is None or not lead or round(number, self.decimals) != round(number - lead, self.decimals):
+        if (
+            self.decimals is None
+            or not 0 < abs(lead) < math.inf
+            or round(number, self.decimals) != round(number - lead, self.decimals)
+        ):
             return self
         return Figures(max(self.decimals, -_magnitude(abs(lead))), self.dust, self.unit)
 
@@ -52,6 +57,8 @@ def given(number: float, within: float = 0.0, signed: bool = False) -> str:
     """A value or a weight: exact if that is short, and otherwise rounded by no more than `within`."""
     if not number:
         return f"{0:.{FEWEST_DECIMALS}f}"
+    if not math.isfinite(number):
+        return str(number)
     exact = (digits for digits in range(1, 18) if float(f"{number:.{digits}g}") == number)
     close = (digits for digits in range(3, 18) if abs(float(f"{number:.{digits}g}") - number) <= within)
     shortest = next(exact, 17)

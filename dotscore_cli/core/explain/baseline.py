@@ -37,5 +37,6 @@ class Baseline:
         looked_up = {index: ours + share * (other.looked_up[index] - ours) for index, ours in self.looked_up.items()}
         return Baseline(self.x + share * (other.x - self.x), looked_up, self.rows + other.rows)
 
+    @np.errstate(all="ignore")  # callers look for overflow in the result
     def outputs(self, model: Model) -> list[Floats]:
         return model.outputs(sum(self.looked_up.values(), dot(self.x[None, :], model.weights)))

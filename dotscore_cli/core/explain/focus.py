@@ -54,6 +54,7 @@ class Focus:
         log_odds: Floats = self.score(scored) - np.logaddexp.reduce(self._rivals(scored), axis=1)
         return log_odds
 
+    @np.errstate(over="ignore")  # a lead past the largest float is infinite, and still ranks rightly
     def margin(self, model: Model, scored: Scored) -> tuple[Floats, Ints]:
         """The score's lead over the nearest threshold or the strongest other class, and which that is."""
         if isinstance(model.decider, FirstBand):
