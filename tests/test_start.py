@@ -2,9 +2,10 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
-from driver import ANSWERS, posix_only
+from driver import ANSWERS, DOTSCORE, ENVIRONMENT, posix_only
 
 
 def test_the_version_loads_no_schema_library(shell):
@@ -35,3 +36,12 @@ def test_an_argument_in_a_message_stays_text(shell):
 def test_arguments_that_are_not_text(shell, flags):
     result = shell.run("score", *ANSWERS, *flags)
     assert (result.code, flags[0] in result.err) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on addresses that is enforced")
+def test_a_wide_file_of_text_is_read_under_a_limit_on_addresses(shell):
+    names = ",".join(f"x{index}" for index in range(3000))
+    shell.write("wide.csv", f"{names}\n" + f"{','.join(['0.123456'] * 3000)}\n" * 120)
+    command = ["sh", "-c", 'ulimit -v 6000000; exec "$0" init wide.csv', DOTSCORE]
+    done = subprocess.run(command, capture_output=True, cwd=shell.folder, env=ENVIRONMENT, check=False)
+    assert (done.returncode, done.stdout.count(b"weight: null")) == (0, 3000)
