@@ -142,6 +142,12 @@ def test_junit(odd):
     assert "column-unexpected" in failed.system_out
 
 
+def test_junit_cases_have_names_of_their_own(shell):
+    schema = shell.schema({"a": 1}, examples="[{values: {a: 1}, score: 5}, {values: {a: 2}, score: 5}]")
+    (suite,) = JUnitXml.fromstring(shell.run("check", schema, "--format", "junit").raw)
+    assert [case.name for case in suite] == ["example-mismatch", "example-mismatch (2)"]
+
+
 def test_a_folder_skips_no_schema_however_it_is_saved(project):
     path = project.folder / "schemas/ab.yaml"
     text = path.read_text()

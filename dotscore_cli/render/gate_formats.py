@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -96,9 +97,11 @@ def junit(report: Report) -> str:
     suite = SubElement(suites, "testsuite", name="dotscore")
     for file in dict.fromkeys([*report.schemas, *report.files, *(finding.file for finding in report.findings)]):
         findings, name = [finding for finding in report.findings if finding.file == file], printable(file)
-        cases = []
+        cases, titles = [], Counter[str]()
         for finding in (finding for finding in findings if finding.severity == "error"):
             title = printable(" ".join([finding.rule, *finding.columns[:2]]))
+            titles[title] += 1
+            title += f" ({titles[title]})" if titles[title] > 1 else ""  # CI servers tell cases apart by name
             cases.append(SubElement(suite, "testcase", classname=name, name=title))
             failure = SubElement(cases[-1], "failure", type=finding.rule, message=printable(finding.message))
             failure.text = findings_text([finding], Screen())
