@@ -106,13 +106,13 @@ def _check_columns(schema: Schema) -> None:
 
 
 def _check_examples(schema: Schema, outputs: int) -> None:
-    names = set(schema.names)
+    names, needed = set(schema.names), [feature.name for feature in schema.features if not feature.allows_empty]
     for index, example in enumerate(schema.examples):
         for name in example.values:
             if name not in names:
                 problem = f"{quoted(name)} is not a feature. {suggestion(name, schema.names)}"
                 raise SchemaError(("examples", index, "values", name), problem)
-        if absent := [f.name for f in schema.features if f.name not in example.values and not f.allows_empty]:
+        if absent := [name for name in needed if name not in example.values]:
             raise SchemaError(("examples", index, "values"), f"this example needs a value for {listed(absent)}.")
         if (len(example.score) if isinstance(example.score, tuple) else 1) != outputs:
             problem = f"this example needs {counted(outputs, 'score')}, one per output."
