@@ -65,3 +65,15 @@ def test_the_schemas_own_data(shell):
 def test_examples_are_held_to_the_digits_written(shell, value, pinned, passes):
     shell.schema(["{name: a, weight: 1, scale: 3, fill: 6}"], examples=f"[{{values: {{a: {value}}}, score: {pinned}}}]")
     assert [(f["rule"], f["line"]) for f in shell.check("a\n1\n").findings] == [("example-mismatch", 5)] * (not passes)
+
+
+def test_an_invalid_schema_hides_no_other(shell):
+    shell.write("swapped.csv", "b,a\n1,2\n")
+    shell.schema({"a": 1, "b": 2}, "good.yaml", data="[swapped.csv]")
+    shell.schema(["{name: a}"], "bad.yaml")
+    result = shell.run("check", ".", "--format", "json")
+    assert (result.code, "bad.yaml:4" in result.err) == (2, True)
+    assert [(each["rule"], each["file"]) for each in result.findings] == [
+        ("schema-unchecked", "bad.yaml"),
+        ("column-order", "swapped.csv"),
+    ]

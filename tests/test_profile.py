@@ -102,6 +102,33 @@ def test_another_unit_is_named(name, factor, words):
     assert (finding.rule, finding.columns, words in finding.message) == ("values-rescaled", (name,), True)
 
 
+def of_one(healthy, cells):
+    schema = schema_of(features=[{"name": "x", "weight": 1, "fill": "0"}], id="id")
+    profile = profiled({"id": range(len(healthy)), "x": healthy}, schema).profile
+    findings = report({"id": range(len(cells)), "x": cells}, schema, profile).findings
+    return [each.message for each in findings if each.severity == "error"]
+
+
+@pytest.mark.parametrize("filler", [0, np.nan])
+def test_another_unit_in_a_column_that_is_mostly_blank(filler):
+    random = np.random.default_rng(0)
+    before, after = np.where(random.random((2, 400)) < 0.08, random.lognormal(5, 1, (2, 400)).round(), filler)
+    assert of_one(before, after) == []
+    assert "multiplied by 1000," in of_one(before, after * 1000)[0]
+
+
+def test_ten_is_not_taken_for_twelve():
+    before, after = np.random.default_rng(0).lognormal(3, 0.3, (2, 500))
+    assert all(f"multiplied by {factor}," in of_one(before, after * factor)[0] for factor in (10, 12))
+
+
+def test_drift_across_zero_is_not_a_change_of_sign():
+    random = np.random.default_rng(0)
+    assert of_one(random.normal(0.3, 1, 3000), random.normal(-0.3, 1, 3000)) == []
+    assert "negated" in of_one(random.exponential(1, 3000) - 1, 1 - random.exponential(1, 3000))[0]
+    assert "negated" in of_one(random.normal(1, 1, 3000), random.normal(-1, 1, 3000))[0]
+
+
 def test_drift_is_only_a_warning():
     findings = report(NEXT | {"income": NEXT["income"] * 2.5}).findings
     assert [(each.rule, each.severity, *each.columns) for each in findings] == [

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from subprocess import PIPE
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,6 +39,19 @@ def test_the_rows_that_differ(shell, verify):
         {"id": "r2", "note": "y", "line": "3", "score": "", "score_expected": "1.0", "score_difference": ""},
         {"id": "r3", "note": "z", "line": "4", "score": "0.5", "score_expected": "-1.0", "score_difference": "1.5"},
     ]
+
+
+def test_the_rows_on_standard_output_move_the_report_aside(shell, verify):
+    result = verify(LOG.replace("3.00", "3.10"), "-o", "-")
+    assert (result.code, [row["id"] for row in read_csv(result.out)]) == (1, ["r1"])
+    assert result.places == [("score-mismatch", 2)]
+
+
+def test_a_reader_that_leaves_does_not_make_the_log_pass(shell, verify):
+    shell.write("log.csv", "id,a,b,score\n" + "r,1,1,9.00\n" * 20_000)
+    with shell.start("verify", "schema.yaml", "log.csv", "-o", "-", stdout=PIPE, stderr=PIPE) as process:
+        process.stdout.close()
+        assert (b"20,000 of 20,000" in process.stderr.read(), process.wait()) == (True, 1)
 
 
 def test_a_given_tolerance_replaces_the_default(verify):

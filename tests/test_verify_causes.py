@@ -122,6 +122,50 @@ def test_a_rounded_log_passes(style):
     assert cause(large.schema(), large.log([float(cell) for cell in printed(large.scores, style)])) is None
 
 
+@pytest.mark.parametrize(("kind", "style"), [(np.float64, ".18e"), (np.float64, ".17g"), (np.float32, "")])
+def test_a_rounded_number_that_is_spelled_out_keeps_its_last_place(kind, style):
+    def log(scores):
+        return MODEL.log(printed(scores.round(3).astype(kind), style))
+
+    findings, mismatch = verified(SCHEMA, log(MODEL.scores))
+    assert (findings, mismatch.tolerance.partition(",")[0]) == ((), "0.0005")
+    assert cause(SCHEMA, log(MODEL.scores + 0.002)) == ("bias", [])
+
+
+@pytest.mark.parametrize(
+    ("logged", "words"),
+    [
+        (printed(np.floor(MODEL.scores * 100) / 100), "rounds down"),
+        (printed(np.trunc(MODEL.scores * 100) / 100), "rounds towards zero"),
+        (printed(MODEL.scores.round(2), ".6f"), "prints zeros after that; if that is meant, pass --tolerance 0.005"),
+        (printed(BUGS["pair"][0].round(2), ".6f"), "in each other's places"),
+    ],
+)
+def test_another_way_of_rounding_is_not_taken_for_a_bias(logged, words):
+    (finding,), _ = verified(SCHEMA, MODEL.log(logged))
+    assert words in finding.message
+
+
+def test_faint_noise_is_not_taken_for_weights():
+    for seed in range(12):
+        noisy = MODEL.scores + np.random.default_rng(seed).uniform(-0.0056, 0.0056, 300)
+        assert cause(SCHEMA, MODEL.log(printed(noisy))) == ("unknown", [])
+
+
+def test_a_saturated_log_proves_little():
+    logged = printed(sigmoid(MODEL.scores + 60), ".4f")
+    (finding,), _ = verified(SCHEMA, MODEL.log(logged), holding="probability")
+    assert "proves little" in finding.advice[-1]
+
+
+def test_another_unit_spares_special_codes():
+    x = np.random.default_rng(0).choice([-9, 1, 2, 5, 7.5], (2, 100))
+    schema = schema_of(features=[{"name": "a", "weight": 2, "special": {"-9": 3}}, {"name": "b", "weight": 1}])
+    for factor in (12, 2.54):
+        logged = np.where(x[0] == -9, 3, 2 * factor * x[0]) + x[1]
+        assert cause(schema, {"a": x[0], "b": x[1], "score": printed(logged)}) == ("scale", ["a"])
+
+
 def test_a_log_from_float32_passes():
     model = cancer()
     single = model.but(**{key: np.float32(getattr(model, key)) for key in ("x", "weights", "center", "scale", "bias")})
@@ -171,6 +215,11 @@ def test_a_swap_among_many_features():
         assert cause(model.schema(), model.log(printed(reading(model, order), ".4f"))) == ("permutation", names)
 
 
+def test_a_whole_shuffle_of_many_features():
+    model, order = random_linear(600, 250), np.random.default_rng(0).permutation(250)
+    assert cause(model.schema(), model.log(printed(reading(model, order))))[0] == "permutation"
+
+
 ROWS = applicants()
 CARD_BUGS = {
     "none": (total(ROWS), None),
@@ -188,6 +237,11 @@ CARD_BUGS = {
         total(ROWS | {"home": ROWS["work"], "work": ROWS["home"]}),
         ("permutation", ["home", "work"]),
     ),
+    "two swaps": (
+        total(ROWS | {"cards": ROWS["loans"], "loans": ROWS["cards"], "home": ROWS["work"], "work": ROWS["home"]}),
+        ("permutation", ["cards", "loans", "home", "work"]),
+    ),
+    "a point less": (total(ROWS) - 1, ("bias", [])),
     "months": (total(ROWS | {"age": ROWS["age"] * 12}), ("scale", ["age"])),
     "other points": (total(ROWS, own=45), ("weights", ["home"])),
     "an empty score": (np.where(np.arange(400) == 5, np.nan, total(ROWS)), ("unknown", [])),
@@ -219,7 +273,10 @@ def test_logged_contributions():
 
     assert cause(schema_of(**SCORECARD), log(), contributions="{}_points") is None
     (finding,), _ = verified(schema_of(**SCORECARD), log(home=points(ROWS, own=36)["home"]), contributions="{}_points")
-    assert finding.columns == ("home",)
+    assert (finding.columns, finding.cause.kind) == (("home",), "unknown")
+    right = points(ROWS)
+    ring = log(age=right["home"], home=right["loans"], loans=right["age"])
+    assert cause(schema_of(**SCORECARD), ring, contributions="{}_points") == ("permutation", ["age", "loans", "home"])
 
 
 def network(x, hidden_bias=1.0):
@@ -252,3 +309,12 @@ def test_a_bug_in_a_network_with_classes(bug):
     logged = {f"p_{name}": printed(column, ".4f") for name, column in zip("xyz", probabilities.T, strict=True)}
     assert cause(schema, features | logged, column="p_{}", holding="probability") == expected
     assert cause(schema, features | logged, column="p_y", holding="probability", subject="y") == expected
+
+
+def test_a_shuffle_under_classes():
+    weights, order = np.random.default_rng(3).normal(size=(5, 3)), [1, 0, 3, 4, 2]
+    features = [{"name": name, "weight": row} for name, row in zip("abcde", weights.tolist(), strict=True)]
+    schema, odds = schema_of(features=features, classes=list("xyz"), link="softmax"), np.exp(X[:, order] @ weights)
+    logged = {f"p_{name}": printed(each, ".4f") for name, each in zip("xyz", odds.T / odds.sum(axis=1), strict=True)}
+    log = dict(zip("abcde", X.T, strict=True)) | logged
+    assert cause(schema, log, column="p_{}", holding="probability") == ("permutation", list("abcde"))

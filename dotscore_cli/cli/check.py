@@ -1,11 +1,14 @@
 """`dotscore check`."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import starmap
 from typing import Annotated, get_args
 
 import typer
 
-from dotscore_cli.cli.gating import GateFormat, Gating, ReportFormat
+from dotscore_cli.cli.exits import COULD_NOT_RUN, tell
+from dotscore_cli.cli.gating import Form, GateFormat, Gating, ReportFormat
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.reading import Reading
 from dotscore_cli.cli.writing import format_of
@@ -39,28 +42,28 @@ def check(
       dotscore check models/ --strict --format github
     """
     from dotscore_cli.jobs.check import job
-    from dotscore_cli.jobs.check.targets import targets
+    from dotscore_cli.jobs.check.targets import tasks_of
     from dotscore_cli.load.profile_file import find_profile
+    from dotscore_cli.load.schema_file import SchemaFile
     from dotscore_cli.render.files import refuse_overlap
     from dotscore_cli.render.findings import report_text
 
     chosen = format_ or format_of(gating.output, get_args(ReportFormat), refuse_unknown=False)
-    found = targets(paths or ())
     if profile is not None and header_only:
         raise DotscoreError("--profile is for values, and --header-only reads none. Keep one.")
-    tasks = [
-        job.Task(
-            reading.adjusted(target.loaded),
-            [reading.source(path) for path in target.files],
-            target.unchecked,
-            None if header_only else find_profile(target.loaded.schema, target.loaded.path, profile),
-        )
-        for target in found
-    ]
-    inputs = [path for target in found for path in (target.loaded.path, *target.files)]
-    refuse_overlap([*inputs, *(task.profile.path for task in tasks if task.profile)], [gating.output])
+
+    def prepare(loaded: SchemaFile, files: Sequence[str], unchecked: bool) -> job.Task:
+        healthy = None if header_only else find_profile(loaded.schema, loaded.path, profile)
+        return job.Task(reading.adjusted(loaded), list(map(reading.source, files)), unchecked, healthy)
+
+    tasks, errors = tasks_of(paths or (), prepare)
+    for error in errors.values():
+        tell(f"error: {error}")
+    refuse_overlap([*errors, *(path for task in tasks for path in task.inputs)], [gating.output])
     with progress() as counter:
         report = job.check(tasks, header_only, counter.show if counter else None)
+    report = replace(report, findings=(*starmap(job.unloaded, errors.items()), *report.findings))
     figures = {"files": len(report.files), "rows": report.rows or 0}
     indices = {"psi": list(map(asdict, report.stabilities))} if report.stabilities else {}
-    return gating.conclude(report, chosen, report_text, figures | indices)
+    verdict = gating.conclude(report, Form(chosen, report_text, figures | indices))
+    return COULD_NOT_RUN if errors else verdict

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
-from dotscore_cli.cli.gating import Gating
+from dotscore_cli.cli.gating import Form, Gating
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.reading import Reading
 from dotscore_cli.cli.writing import format_of, percentage
@@ -59,4 +59,4 @@ def diff(
         report, result = job.diff(
             before, after, source, reading.id_column, most_percent, counter.show if counter else None
         )
-    return gating.conclude(report, chosen, partial(diff_text, result, chosen), diff_json(result))
+    return gating.conclude(report, Form(chosen, partial(diff_text, result, chosen), diff_json(result)))

@@ -27,7 +27,7 @@ def exiting(command: Callable[..., int]) -> Callable[..., None]:
 
 def tell(message: str) -> None:
     """A line on standard error."""
-    _write(f"{printable(message)}\n")
+    write_aside(f"{printable(message)}\n")
 
 
 def _exit_code(command: Callable[[], int]) -> int:
@@ -37,7 +37,7 @@ def _exit_code(command: Callable[[], int]) -> int:
         from dotscore_cli.render.findings import findings_text
         from dotscore_cli.render.screen import Screen
 
-        _write(findings_text(error.findings, Screen.of(sys.stderr)))
+        write_aside(findings_text(error.findings, Screen.of(sys.stderr)))
         return FINDING
     except BrokenPipeError:
         return DONE
@@ -62,7 +62,7 @@ def _exit_code(command: Callable[[], int]) -> int:
     return COULD_NOT_RUN
 
 
-def _write(text: str) -> None:
+def write_aside(text: str) -> None:
     text = text.replace("##[", "##\\x5b")  # GitHub's runner takes this for a command, anywhere in a line of a log
     if sys.stderr:
         with suppress(OSError):

@@ -1,5 +1,6 @@
-"""What `check` and `diff` share: which findings fail, and how the verdict is written."""
+"""What `check`, `verify` and `diff` share: which findings fail, and how the verdict is written."""
 
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from dotscore_cli.cli.exits import DONE, FINDING
+from dotscore_cli.cli.exits import DONE, FINDING, write_aside
 from dotscore_cli.cli.writing import OutputPath
 from dotscore_cli.render.screen import Screen
 from dotscore_cli.schema.errors import DotscoreError
@@ -23,6 +24,22 @@ Allowed = Annotated[list[str] | None, typer.Option(metavar="RULE", help="Make th
 
 
 @dataclass(frozen=True)
+class Form:
+    """The format of a report, and what its command adds to the findings."""
+
+    name: str
+    for_people: Callable[[Report, Screen], str]
+    for_json: Mapping[str, Any]
+
+    def text(self, report: Report, screen: Screen) -> str:
+        if self.name in ("text", "markdown"):
+            return self.for_people(report, screen)
+        from dotscore_cli.render.gate_formats import CI_FORMATS, report_json
+
+        return report_json(report, self.for_json) if self.name == "json" else CI_FORMATS[self.name](report)
+
+
+@dataclass(frozen=True)
 class Gating:
     output: OutputPath = "-"
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too, apart from those of --allow.")] = False
@@ -33,18 +50,16 @@ class Gating:
             if rule not in RULES:
                 raise DotscoreError(f"--allow: there is no rule {quoted(rule)}. {suggestion(rule, list(RULES))}")
 
-    def conclude(
-        self, report: Report, format_: str, for_people: Callable[[Report, Screen], str], for_json: Mapping[str, Any]
-    ) -> int:
+    def conclude(self, report: Report, form: Form) -> int:
         from dotscore_cli.render.files import open_output
 
         report = report.judged(self.allow or (), self.strict)
-        if format_ in ("text", "markdown"):
-            text = for_people(report, Screen.of_output(self.output))
-        else:
-            from dotscore_cli.render.gate_formats import CI_FORMATS, report_json
-
-            text = report_json(report, for_json) if format_ == "json" else CI_FORMATS[format_](report)
         with suppress(BrokenPipeError), open_output(self.output) as file:
-            file.write(text.encode())
+            file.write(form.text(report, Screen.of_output(self.output)).encode())
+        return FINDING if report.errors else DONE
+
+    def conclude_aside(self, report: Report, form: Form) -> int:
+        """On standard error, since rows have taken standard output."""
+        report = report.judged(self.allow or (), self.strict)
+        write_aside(form.text(report, Screen.of(sys.stderr)))
         return FINDING if report.errors else DONE

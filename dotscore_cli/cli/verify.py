@@ -1,19 +1,23 @@
 """`dotscore verify`."""
 
 import math
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from dotscore_cli.cli.gating import Allowed, GateFormat, Gating
+from dotscore_cli.cli.gating import Allowed, Form, GateFormat, Gating
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.reading import Reading, SchemaPath
 from dotscore_cli.cli.writing import RECORD_FORMATS, Bom, Keep, Writing
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Report
+
+if TYPE_CHECKING:
+    from dotscore_cli.jobs.verify.job import Sink
 
 
 def verify(
@@ -68,22 +72,34 @@ def verify(
 
     from dotscore_cli.jobs.verify import job
     from dotscore_cli.jobs.verify.columns import Asked
-    from dotscore_cli.render.files import open_output, refuse_overlap
+    from dotscore_cli.render.files import refuse_overlap
     from dotscore_cli.render.verify_sheet import verify_json, verify_text
-    from dotscore_cli.render.writers import open_writer
 
-    if output == "-":
-        raise DotscoreError("the report goes to standard output, so the differing rows cannot. Name a file with -o.")
-    refuse_overlap([schema, log], ["-", *filter(None, [output])])
+    refuse_overlap([schema, log], list(dict.fromkeys(["-", output or "-"])))
     asked = Asked(column, holding, subject, contributions, tolerance, tuple(keep or ()))
     try:
-        with ExitStack() as stack:
-            writer = output and stack.enter_context(
-                open_writer(rows_format, stack.enter_context(open_output(output)), bom)
-            )
-            counter = stack.enter_context(progress())
-            sink = (writer.encode, writer.write) if writer else None
+        with _rows_to(output, rows_format, bom) as sink, progress() as counter:
             report, mismatch = job.verify(loaded, source, asked, sink, counter.show if counter else None)
     except DriftError as error:
         report, mismatch = Report(error.findings, (schema,), (), None), None
-    return gating.conclude(report, format_ or "text", partial(verify_text, mismatch), verify_json(mismatch))
+    conclude = gating.conclude_aside if output == "-" else gating.conclude
+    return conclude(report, Form(format_ or "text", partial(verify_text, mismatch), verify_json(mismatch)))
+
+
+@contextmanager
+def _rows_to(path: str | None, format_: str, bom: bool) -> Iterator["Sink | None"]:
+    """A reader that leaves early, as `head` does, ends the rows but not the verdict."""
+    from dotscore_cli.jobs.verify.job import Sink
+    from dotscore_cli.render.files import open_output
+    from dotscore_cli.render.writers import open_writer
+
+    if path is None:
+        yield None
+        return
+    with suppress(BrokenPipeError), open_output(path) as file, open_writer(format_, file, bom) as writer:
+
+        def write(encoded: object) -> None:
+            with suppress(BrokenPipeError):
+                writer.write(encoded)
+
+        yield Sink(writer.encode, write)

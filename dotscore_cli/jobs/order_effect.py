@@ -10,7 +10,7 @@ from dotscore_cli.jobs.plan import Assessed
 from dotscore_cli.load.values import read_values
 from dotscore_cli.schema.findings import Finding
 from dotscore_cli.schema.header import Layout
-from dotscore_cli.schema.wording import apart, counted, quoted
+from dotscore_cli.schema.wording import agreeing, apart, counted, quoted
 
 
 class OrderEffect:
@@ -68,10 +68,14 @@ class OrderEffect:
         lost += f"{' and no decision' if self._model.decider else ''}{self._first_unscored}."
         if not scored:
             return [f"{opening}, {lost}"]
-        flips = f"{self._flips:,} of {counted(scored, 'decision')} flip" if self._model.decider else ""
+        flips = _tally(self._flips, scored, "decision", "flip") if self._model.decider else ""
         if self._changed:
-            size = f"{self._changed:,} of {counted(scored, 'score')} change, by up to {apart(self._largest, 0)[0]}"
+            size = f"{_tally(self._changed, scored, 'score', 'change')}, by up to {apart(self._largest, 0)[0]}"
             sentences = [f"{opening}, {flips or size}; {self._first_change}.", *([f"In all, {size}."] if flips else [])]
         else:
             sentences = [f"{opening}, no score changes{flips and ' and ' + flips} in these rows, but others may."]
         return [*sentences, lost] if self._unscored else sentences
+
+
+def _tally(count: int, total: int, noun: str, verb: str) -> str:
+    return f"{count:,} of {counted(total, noun)} {agreeing(count, verb)}"

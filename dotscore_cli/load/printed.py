@@ -11,6 +11,9 @@ from dotscore_cli.schema.notation import MINUS, Mark
 
 # A whole number's zeros may be rounding, as in 1200, but a score of 600 is hardly ever one digit's worth.
 FEWEST_DIGITS = 3
+# Text this long spells out a binary float, whatever that was rounded to: 0.35 as 0.349999994039536.
+SPELLED_OUT = 15
+FLOAT32_DIGITS = 7
 
 
 def precision_of(cells: pa.Array, numbers: Floats, mark: Mark) -> Precision | None:
@@ -19,6 +22,23 @@ def precision_of(cells: pa.Array, numbers: Floats, mark: Mark) -> Precision | No
         cells, numbers = cells.filter(pa.array(finite)), numbers[finite]
     if not len(numbers):
         return None
+    printed = _as_printed(cells, numbers, mark)
+    return printed if printed.digits < SPELLED_OUT else _as_meant(numbers)
+
+
+@np.errstate(over="ignore", under="ignore")
+def _as_meant(numbers: Floats) -> Precision:
+    """By the shortest text of each number: as a float32 if they are all short that way, and else as it is."""
+    single = numbers.astype(np.float32)
+    cells = pa.array(single).cast(pa.string())
+    short = cells.cast(pa.float64()).to_numpy()
+    nothing_lost = ((single == numbers) | np.isclose(short, numbers, rtol=1e-12, atol=0)).all()
+    if nothing_lost and (precision := _as_printed(cells, short, ".")).digits <= FLOAT32_DIGITS:
+        return precision
+    return _as_printed(pa.array(numbers).cast(pa.string()), numbers, ".")
+
+
+def _as_printed(cells: pa.Array, numbers: Floats, mark: Mark) -> Precision:
     cells = pc.utf8_trim_whitespace(cells)
     ends, point = _integers(pc.binary_length(cells)), _integers(pc.find_substring(cells, mark))
     exponent = _integers(pc.find_substring(pc.ascii_lower(cells), "e"))

@@ -14,7 +14,7 @@ from dotscore_cli.render.screen import Screen
 from dotscore_cli.render.sheet import Column, Line, Sheet, Table, Text
 from dotscore_cli.render.terminal import sheet_text
 from dotscore_cli.schema.findings import Report
-from dotscore_cli.schema.wording import counted, share
+from dotscore_cli.schema.wording import agreeing, counted, share
 
 MOST_CHANGES, MOST_CAUSES = 60, 10
 
@@ -81,9 +81,10 @@ def _effect(effect: Effect) -> Blocks:
     if effect.changed is None:
         yield Text("The scores do not compare, as the schemas have no class in common.")
     else:
-        yield Text(f"{share(effect.changed, effect.rows, 'score')} change{sizes}.")
+        yield Text(f"{share(effect.changed, effect.rows, 'score')} {agreeing(effect.changed, 'change')}{sizes}.")
     if effect.flips is not None:
-        yield Text(f"{share(sum(effect.flips.values()), effect.rows, 'decision')} flip.", "verdict")
+        flips = sum(effect.flips.values())
+        yield Text(f"{share(flips, effect.rows, 'decision')} {agreeing(flips, 'flip')}.", "verdict")
     if effect.flips:
         yield count_table("flip", {f"{old} → {new}": count for (old, new), count in effect.flips.items()}, effect.rows)
     if effect.changed:

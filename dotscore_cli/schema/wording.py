@@ -15,6 +15,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def agreeing(count: int, verb: str) -> str:
+    """The form of a regular verb whose subject is `count` things."""
+    return f"{verb}s" if count == 1 else verb
+
+
 def listed(items: Sequence[str], last: str = "and", most: int = 8) -> str:
     """`a, b and c`, with a count in place of a long tail."""
     if len(items) > most:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.causes.columns import Term
 from dotscore_cli.core.causes.least_squares import least_squares, shortened
 from dotscore_cli.core.causes.trial import Change, Suspect, Trial, misreading
-from dotscore_cli.core.profile.mixups import FACTORS
+from dotscore_cli.core.profile.units import FACTORS
 from dotscore_cli.schema.findings import Cause
 from dotscore_cli.schema.wording import plain, rescaling
 
@@ -18,7 +19,6 @@ SKIPPED: dict[str, dict[str, Any]] = {
     "scaling": {"scale": 1.0},
     "centring and scaling": {"center": 0.0, "scale": 1.0},
 }
-UNITS = (*FACTORS, 10, 1 / 10)
 
 
 def all_unprepared(trial: Trial) -> Iterator[Suspect]:
@@ -49,8 +49,11 @@ def other_unit(trial: Trial) -> Iterator[Suspect]:
             yield Suspect(cause, f"negates the contribution of {feature.name}", [_times(index, -1)])
             if feature.is_numeric:
                 yield Suspect(cause, f"has 0 for {feature.name}", [misreading(index, factor=0)])
-        for factor in UNITS if feature.is_numeric else ():
-            yield Suspect(cause, f"has {feature.name} {rescaling(factor)}", [misreading(index, factor=factor)])
+        for factor in FACTORS if feature.is_numeric else ():
+            does = f"has {feature.name} {rescaling(factor)}"
+            yield Suspect(cause, does, [misreading(index, factor=factor)])
+            if feature.special:
+                yield Suspect(cause, does, [_in_unit(index, factor)])
 
 
 def _times(index: int, factor: float) -> Change:
@@ -60,14 +63,26 @@ def _times(index: int, factor: float) -> Change:
     return change
 
 
+def _in_unit(index: int, factor: float) -> Change:
+    """A special code has no unit."""
+
+    def change(trial: Trial) -> Floats:
+        lookup = trial.model.encoder.numbers.get(index)
+        coded = np.isin(trial.columns.numbers[index], lookup.codes if lookup else [])
+        return np.where(coded[:, None], 0.0, misreading(index, factor=factor)(trial))
+
+    return change
+
+
 def fitted_unit(trial: Trial) -> Iterator[Suspect]:
-    for index in trial.model.encoder.weighted if trial.linear_fit else ():
-        assert trial.linear_fit
+    if trial.linear_fit is None:
+        return
+    for index in trial.model.encoder.weighted:
         feature = trial.schema.features[index]
-        (gain,), (error,) = least_squares(misreading(index, factor=2)(trial), *trial.linear_fit)
+        (gain,), (error,) = least_squares(_in_unit(index, 2)(trial), *trial.linear_fit)
         factor = shortened(1 + gain, error)
         does = f"has {feature.name} {rescaling(factor)}"
         if not feature.origin:
             weight = float(trial.model.weights[0, trial.model.encoder.weighted_column[index]])
             does += f", or gives it a weight of {plain(shortened(weight * (1 + gain), abs(weight) * error))}"
-        yield Suspect(Cause("scale", (feature.name,)), does, [misreading(index, factor=1 + gain)], fitted=1)
+        yield Suspect(Cause("scale", (feature.name,)), does, [_in_unit(index, 1 + gain)], fitted=1)

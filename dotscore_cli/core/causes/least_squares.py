@@ -11,9 +11,7 @@ def least_squares(design: Floats, target: Floats, doubt: Floats) -> tuple[Floats
     Where columns are collinear, as a category's levels are with the bias, this is the smallest answer.
     """
     usable = np.isfinite(doubt) & np.isfinite(target) & np.isfinite(design).all(axis=1)
-    doubt = doubt[usable]
-    # A row whose terms are all 0 has no error at all, and would drown out every other.
-    doubt = np.maximum(doubt, np.median(doubt) * 1e-3 + 1e-150 if len(doubt) else 0)
+    doubt = evened(doubt[usable])
     x, y = design[usable] / doubt[:, None], target[usable] / doubt
     lengths = np.linalg.norm(x, axis=0)
     lengths[(lengths == 0) | ~np.isfinite(lengths)] = np.inf
@@ -23,6 +21,11 @@ def least_squares(design: Floats, target: Floats, doubt: Floats) -> tuple[Floats
     coefficients = inverse @ (x.T @ y)
     coefficients += inverse @ (x.T @ (y - x @ coefficients))
     return coefficients / lengths, np.sqrt(np.diag(inverse).clip(0) / 3) / lengths
+
+
+def evened(doubt: Floats) -> Floats:
+    """A row whose terms are all 0 has no error at all, and would drown out every other."""
+    return np.maximum(doubt, np.median(doubt) * 1e-3 + 1e-150 if doubt.size else 0)
 
 
 def shortened(number: float, error: float) -> float:

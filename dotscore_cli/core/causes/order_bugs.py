@@ -53,7 +53,7 @@ def whole_orders(trial: Trial, in_log: Sequence[int]) -> Iterator[Suspect]:
     for order, how in (inverses | orders).items():
         if shuffle := {index: column for index, column in enumerate(order) if index != column}:
             subject = "features" if order in orders or "shifted" in how else "weights"
-            for scaled in _stages(trial):
+            for scaled in stages(trial):
                 if suspect := shuffled(trial, shuffle, scaled, f"has the {subject} {how}"):
                     yield suspect
 
@@ -65,7 +65,7 @@ def shuffled(trial: Trial, shuffle: Shuffle, scaled: bool, does: str = "", fitte
     if not does and len(moved) == 2:
         does = f"has {listed(moved)} in each other's places"
     does = does or f"has {listed([f'{names[shuffle[index]]} in place of {names[index]}' for index in sorted(shuffle)])}"
-    if len(_stages(trial)) > 1:
+    if len(stages(trial)) > 1:
         does += ", after scaling" if scaled else ", before scaling"
     if scaled and not shuffle.keys() <= column_of.keys():
         return None
@@ -83,20 +83,20 @@ def _scaled_misreading(reader: int, source: int) -> Change:
     return change
 
 
-def _stages(trial: Trial) -> tuple[bool, ...]:
+def stages(trial: Trial) -> tuple[bool, ...]:
     return (False, True) if trial.model.encoder.standardised else (False,)
 
 
 def _screened(trial: Trial, readers: Ints, sources: Ints) -> Iterator[Suspect]:
     """Tries many shuffles at once on one row after another, until few are left. Each is a row of both arrays."""
     step = 1 + AT_ONCE // (readers.shape[1] * trial.model.outputs_size)
-    for scaled in _stages(trial):
+    for scaled in stages(trial):
         left = np.arange(len(readers))
         for row in range(len(trial.probe)):
             if len(left) <= FEW_ENOUGH:
                 break
             single = trial.probe.take(np.array([row]))
-            table, passed = _table(single, scaled), []
+            table, passed = gains_of_misreading(single, scaled)[:, :, 0], []
             for some in np.array_split(left, range(step, len(left), step)):
                 terms = table[readers[some], sources[some]]
                 passed.append(some[single.screen(terms.sum(axis=1), np.abs(terms).sum(axis=1))])
@@ -106,16 +106,16 @@ def _screened(trial: Trial, readers: Ints, sources: Ints) -> Iterator[Suspect]:
                 yield suspect
 
 
-def _table(row: Trial, scaled: bool) -> Floats:
-    """What each feature would gain by reading each column of one row: (features, columns, outputs)."""
-    every, weighted = list(range(len(row.schema.features))), row.model.encoder.weighted
-    table = np.full((len(every), len(every), len(row.model.bias)), np.nan)
+def gains_of_misreading(trial: Trial, scaled: bool) -> Floats:
+    """What each feature would gain by reading each column: (features, columns, rows, outputs). NaN where it cannot."""
+    every, weighted = list(range(len(trial.schema.features))), trial.model.encoder.weighted
+    table = np.full((len(every), len(every), len(trial), len(trial.model.bias)), np.nan)
     if scaled:
-        x = row.encoded.x[0]
-        table[np.ix_(weighted, weighted)] = (x[None, :] - x[:, None])[:, :, None] * row.model.weights.T[:, None, :]
+        x, weights = trial.encoded.x.T, trial.model.weights.T
+        table[np.ix_(weighted, weighted)] = (x[None, :] - x[:, None])[..., None] * weights[:, None, None, :]
         table[every, every] = 0
     else:
         for index in every:
-            terms = row.columns.read(row.columns.term(index), every)[:, 0]
+            terms = trial.columns.read(trial.columns.term(index), every)
             table[index] = terms - terms[index]
     return table

@@ -10,7 +10,7 @@ from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.causes.least_squares import least_squares, shortened
 from dotscore_cli.core.causes.trial import Suspect, Trial
 from dotscore_cli.core.links import LINKS
-from dotscore_cli.core.verify.judges import Decisions, Numbers, Step, through
+from dotscore_cli.core.verify.judges import Numbers, Step, through
 from dotscore_cli.schema.findings import Cause
 from dotscore_cli.schema.wording import listed, plain
 
@@ -84,9 +84,3 @@ def changed_bias(trial: Trial) -> Iterator[Suspect]:
         shown[output] = shortened(bias[output] + shift[output], error)
     does = f"has a bias of {listed(list(map(plain, shown)))}, in place of {listed(list(map(plain, bias)))}"
     yield Suspect(BIAS, does, shift=shift, fitted=1)
-
-
-def ties(trial: Trial) -> Iterator[Suspect]:
-    if isinstance(trial.judge, Decisions):
-        does = "decides otherwise just where a score is tied or on a threshold, as > in place of >= would"
-        yield Suspect(Cause("unknown"), does, judge=replace(trial.judge, ties_go_either_way=True))

@@ -55,19 +55,25 @@ class Trial:
         return Trial(self.columns.take(rows), self.logged[rows], self.judge)
 
     def reproduces(self, suspect: Suspect) -> bool:
+        if not suspect.fitted:
+            return not (self.probe.differs(suspect).any() or self.differs(suspect).any())
         # With as many numbers as rows to fit, any log can be matched.
-        if suspect.fitted and self.differing.sum() < suspect.fitted + 2:
+        if (differing := self.differing.sum()) < suspect.fitted + 2:
             return False
-        return not (self.probe.differs(suspect).any() or self.differs(suspect).any())
+        if self.probe.differs(suspect, times=2).any() or self.differs(suspect, times=2).any():
+            return False
+        # A fit to mere noise may scrape inside twice the tolerance, but it mends few of the rows.
+        return bool(self.differs(suspect).sum() <= differing / 2)
 
-    def differs(self, suspect: Suspect) -> Mask:
+    def differs(self, suspect: Suspect, times: float = 1) -> Mask:
+        """The rows that the suspect leaves more than `times` the tolerance from their logged values."""
         added = size = np.zeros_like(self._dot)
         for change in suspect.changes:
             term = change(self)
             added, size = added + term, size + np.abs(term)
         result = self._with(added, size)
         result = Computed(result.scores + suspect.shift, result.error, result.slack)
-        return (suspect.judge or self.judge).differs(self.logged, result, 2 if suspect.fitted else 1)
+        return (suspect.judge or self.judge).differs(self.logged, result, times)
 
     def screen(self, added: Floats, size: Floats) -> Mask:
         """For a trial of one row, which of many changes to it give its logged value."""
@@ -78,10 +84,20 @@ class Trial:
     @cached_property
     def probe(self) -> "Trial":
         """A few rows that rule most suspects out: the most telling of those that differ, and some that do not."""
-        telling = np.ones(len(self), dtype=bool) if self.fit is None else np.isfinite(self.fit[1]).any(axis=1)
-        groups = (self.differing & telling, self.differing & ~telling, ~self.differing)
+        groups = (self.differing & self._telling, self.differing & ~self._telling, ~self.differing)
         spread = [rows[:: 1 + len(rows) // PROBE_ROWS] for rows in map(np.flatnonzero, groups)]
         return self.take(np.concatenate([np.concatenate(spread[:2])[:PROBE_ROWS], spread[2][: PROBE_ROWS // 3]]))
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether most rows that differ say only that their score is far out, as a probability of 1.00 does."""
+        return bool(self._telling[self.differing].mean() < 0.5)
+
+    @cached_property
+    def _telling(self) -> Mask:
+        if not isinstance(self.judge, Numbers) or self.judge.link is None:
+            return np.ones(len(self), dtype=bool)
+        return np.asarray(np.isfinite(self.judge.shortfall(self.logged, self.computed)[1]).any(axis=1))
 
     @cached_property
     def fit(self) -> tuple[Floats, Floats] | None:

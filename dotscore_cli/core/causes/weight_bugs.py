@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from dotscore_cli.core.arrays import Floats, Ints
+from dotscore_cli.core.causes.descent import polished
 from dotscore_cli.core.causes.least_squares import least_squares, shortened
-from dotscore_cli.core.causes.order_bugs import shuffled
+from dotscore_cli.core.causes.order_bugs import shuffled, stages
 from dotscore_cli.core.causes.trial import Recovered, Suspect, Trial
 from dotscore_cli.core.explain.terms import slot_name
 from dotscore_cli.schema.findings import Cause
@@ -40,18 +41,21 @@ class Recovery:
         self._weights.append(Weight(None, None, float(model.bias[0])))
 
     def shuffles(self) -> Iterator[Suspect]:
-        if self._fit is None:
+        trial, model, weighted = self._trial, self._trial.model, self._trial.model.encoder.weighted
+        if self._fit is None or trial.linear_fit is None or len(weighted) < 2:
             return
-        model, count = self._trial.model, len(self._trial.model.encoder.weighted)
-        gain, error = (part[:count] for part in self._fit)
-        scales = np.array([model.schema.features[index].scale for index in model.encoder.weighted])
+        gain, error = (part[: len(weighted)] for part in self._fit)
         moved = np.flatnonzero(np.abs(gain) > STANDARD_ERRORS * error)
-        for scaled, unit in ((False, scales), (True, 1.0))[: 1 + model.encoder.standardised]:
+        scales = np.array([model.schema.features[index].scale for index in weighted])
+        for scaled in stages(trial):
+            unit, x = (1.0, trial.encoded.x) if scaled else (scales, (trial.encoded.x + model.centers) * scales)
             # A column's weight in effect is that of the feature which reads it, so the two sort alike.
             due, found = model.weights[0] / unit, (model.weights[0] + gain) / unit
-            order = zip(moved[due[moved].argsort()].tolist(), moved[found[moved].argsort()].tolist(), strict=True)
-            shuffle = {model.encoder.weighted[a]: model.encoder.weighted[b] for a, b in order if a != b}
-            if shuffle and (suspect := shuffled(self._trial, shuffle, scaled, fitted=len(shuffle))):
+            order: Ints = np.arange(len(weighted))
+            order[moved[due[moved].argsort()]] = moved[found[moved].argsort()]
+            order = polished(order, due, x, trial.linear_fit)
+            shuffle = {weighted[a]: weighted[b] for a, b in enumerate(order.tolist()) if a != b}
+            if shuffle and (suspect := shuffled(trial, shuffle, scaled, fitted=len(shuffle))):
                 yield suspect
 
     def other_weights(self) -> Iterator[Suspect]:
@@ -67,21 +71,23 @@ class Recovery:
 
     def _suspect(self, blamed: Ints) -> Suspect:
         gain, error = self._fitted(blamed)
-        trial, recovered = self._trial, []
-        for weight, its_gain, its_error in zip((self._weights[place] for place in blamed), gain, error, strict=True):
-            if abs(its_gain) > 3 * its_error:
-                name = None if weight.feature is None else trial.schema.features[weight.feature].name
-                key = (
-                    ""
-                    if weight.slot is None
-                    else slot_name(trial.model.encoder.lookups[weight.feature or 0], weight.slot)
-                )
-                recovered.append(Recovered(name, key, weight.value, shortened(weight.value + its_gain, its_error)))
+        changes = zip((self._weights[place] for place in blamed), gain, error, strict=True)
+        recovered = [self._recovered(weight, by, doubt) for weight, by, doubt in changes if abs(by) > 3 * doubt]
         changed = {each.feature for each in recovered}
-        names = tuple(name for name in trial.schema.names if name in changed)
-        does = f"runs other weights{f' for {listed(names)}' if names else ''}"
-        change = lambda some: self._design(some, blamed) @ gain[:, None]  # noqa: E731
+        names = tuple(name for name in self._trial.schema.names if name in changed)
+
+        def change(trial: Trial) -> Floats:
+            return self._design(trial, blamed) @ gain[:, None]
+
+        does = f"runs other weights for {listed(names)}" if names else "runs other weights"
         return Suspect(Cause("weights", names), does, [change], fitted=len(blamed), weights=recovered)
+
+    def _recovered(self, weight: Weight, gain: float, error: float) -> Recovered:
+        in_effect = shortened(weight.value + gain, error)
+        if weight.feature is None:
+            return Recovered(None, "", weight.value, in_effect)
+        key = "" if weight.slot is None else slot_name(self._trial.model.encoder.lookups[weight.feature], weight.slot)
+        return Recovered(self._trial.schema.features[weight.feature].name, key, weight.value, in_effect)
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats] | None:

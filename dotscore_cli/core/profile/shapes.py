@@ -18,6 +18,8 @@ from dotscore_cli.schema.profile import Distribution
 LEAST_DISTANCE = 0.1
 # Chance passes this many standard errors in one of forty cells about once in a thousand.
 STANDARD_ERRORS = 4.1
+# Swapped or rescaled values may have drifted as well, by about half a standard deviation.
+DRIFT = 0.2
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class Sizes:
     def by_chance(self) -> float:
         """The distance up to which a column fits its profile."""
         return max(STANDARD_ERRORS * math.sqrt(self.variance) / 2, LEAST_DISTANCE)
+
+    def mended(self, own: float) -> float:
+        """The distance below which a swap or a change of unit explains a column that is `own` from its profile."""
+        return min(own / 2, self.by_chance + DRIFT)
 
     def distance(self, healthy: Floats, found: Floats) -> Floats:
         """The widest gap in a cell's share or in their running total, along the last axis.

@@ -35,10 +35,17 @@ class Numbers:
     outputs: tuple[int, ...] | None = None  # None if each row has one column, for its highest class
     steps: tuple[Step, ...] | None = None  # what a bug does in place of the link
 
+    @property
+    def chain(self) -> tuple[Step, ...]:
+        """What lies between a score and its logged value."""
+        if self.steps is not None:
+            return self.steps
+        return (through(self.link),) if self.link else ()
+
     def expected(self, computed: Computed) -> tuple[Floats, Floats]:
         """What the log should hold, and its float32 error."""
         values, error = computed.scores, computed.error
-        for step in self.steps if self.steps is not None else [through(self.link)] if self.link else []:
+        for step in self.chain:
             values, error = step(values, error)
         return self.pick(values, computed), self.pick(error, computed)
 

@@ -22,8 +22,13 @@ from dotscore_cli.schema.wording import listed
 class Task:
     loaded: SchemaFile
     sources: Sequence[Source]
-    unchecked: bool
+    unchecked: bool  # no file was named, and the schema lists none
     profile: ProfileFile | None = None
+
+    @property
+    def inputs(self) -> list[str]:
+        profiles = [self.profile.path] if self.profile else []
+        return [self.loaded.path, *(source.path for source in self.sources), *profiles]
 
 
 def check(tasks: Sequence[Task], header_only: bool, progress: Callable[[int], None] | None = None) -> Report:
@@ -52,6 +57,11 @@ def check(tasks: Sequence[Task], header_only: bool, progress: Callable[[int], No
     )
     schemas = tuple(task.loaded.path for task in tasks)
     return Report(findings, schemas, tuple(files), None if header_only else sum(rows.values()), tuple(stabilities))
+
+
+def unloaded(path: str, error: Exception) -> Finding:
+    """Keeps a report from passing where one of its schemas was left out."""
+    return Finding("schema-unchecked", path, None, (), "this schema was not checked", (str(error),))
 
 
 def _check_header(schema: Schema, source: Source) -> Sequence[Finding]:

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from glob import glob
 from pathlib import Path
 
+from dotscore_cli.jobs.check.job import Task
 from dotscore_cli.load.schema_file import SchemaFile, read_schema
 from dotscore_cli.load.source import ReadOptions, Source
 from dotscore_cli.load.yaml_tree import MAX_SIZE
@@ -19,14 +19,29 @@ YAML = (".yaml", ".yml")
 SCHEMA_KEY = re.compile(rb"""(?m)\bdotscore["']?\s*:\s*["']?\d|^(?:[^\0-\x7f]+)?["']?(?:dotscore|features)["']?\s*:""")
 
 
-@dataclass(frozen=True)
-class Target:
-    loaded: SchemaFile
-    files: Sequence[str]
-    unchecked: bool  # no file was named, and the schema lists none
+# From a schema, its files, and whether it is left with none to check.
+Prepare = Callable[[SchemaFile, Sequence[str], bool], Task]
 
 
-def targets(arguments: Sequence[str]) -> list[Target]:
+def tasks_of(arguments: Sequence[str], prepare: Prepare) -> tuple[list[Task], dict[str, DotscoreError]]:
+    """What can be checked, and the error of each schema that cannot. Among several, one hides no other."""
+    schemas, named = _sorted_out(arguments)
+    if named:
+        return _for_named(list(map(read_schema, schemas)), named, prepare), {}
+    tasks, errors = [], {}
+    for path in schemas:
+        try:
+            loaded = read_schema(path)
+            tasks.append(prepare(loaded, _data_files(loaded), not loaded.schema.data))
+        except DotscoreError as error:
+            if len(schemas) == 1:
+                raise
+            errors[path] = error
+    return tasks, errors
+
+
+def _sorted_out(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The schemas, and the data files."""
     schemas: list[str] = []
     named: list[str] = []
     for path in _expanded(arguments):
@@ -34,19 +49,19 @@ def targets(arguments: Sequence[str]) -> list[Target]:
             schemas += _schemas_in(path)
         elif not path.endswith(PROFILE_ENDING):  # as in `check schemas/*`; its schema will find it
             (schemas if _is_schema(path) else named).append(path)
-    loaded = [read_schema(path) for path in _distinct(schemas or _schemas_in(USUAL_FOLDER))]
-    if not named:
-        return [Target(schema, _data_files(schema), not schema.schema.data) for schema in loaded]
-    if len(loaded) == 1:
-        return [Target(loaded[0], _distinct(named), unchecked=False)]
-    found = []
-    for schema in loaded:
-        listed = set(map(os.path.realpath, _data_files(schema)))
-        found.append(Target(schema, [path for path in _distinct(named) if os.path.realpath(path) in listed], False))
-    held = {os.path.realpath(path) for target in found for path in target.files}
-    if stray := next((path for path in named if os.path.realpath(path) not in held), None):
+    return _distinct(schemas or _schemas_in(USUAL_FOLDER)), _distinct(named)
+
+
+def _for_named(schemas: Sequence[SchemaFile], named: Sequence[str], prepare: Prepare) -> list[Task]:
+    if len(schemas) == 1:
+        return [prepare(schemas[0], named, False)]
+    lists = [set(map(os.path.realpath, _data_files(loaded))) for loaded in schemas]
+    if stray := next((path for path in named if not any(os.path.realpath(path) in each for each in lists)), None):
         raise DotscoreError(f"{stray} is in no schema's data. List it there, or name just the schema that it must fit.")
-    return found
+    return [
+        prepare(loaded, [path for path in named if os.path.realpath(path) in listed], False)
+        for loaded, listed in zip(schemas, lists, strict=True)
+    ]
 
 
 def _expanded(arguments: Sequence[str]) -> Iterator[str]:

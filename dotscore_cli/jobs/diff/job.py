@@ -9,7 +9,7 @@ from dotscore_cli.schema.breaking import breaking_changes
 from dotscore_cli.schema.changes import changes
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import Finding, Report
-from dotscore_cli.schema.wording import above_percent, plain, share
+from dotscore_cli.schema.wording import above_percent, agreeing, plain, share
 
 
 def diff(
@@ -37,7 +37,8 @@ def diff(
     if effect and effect.flips and most_percent is not None:
         flips = sum(effect.flips.values())
         if above_percent(flips, effect.rows, most_percent):
-            message = f"{share(flips, effect.rows, 'decision')} flip, which is above --max-flips {plain(most_percent)}"
+            flipped = f"{share(flips, effect.rows, 'decision')} {agreeing(flips, 'flip')}"
+            message = f"{flipped}, which is above --max-flips {plain(most_percent)}"
             advice = "If it is meant, raise the limit or pass --allow decisions-flipped."
             findings.append(Finding("decisions-flipped", new.path, None, (), message, (advice,)))
     files, rows = ((), None) if source is None else ((source.name,), effect.rows if effect else 0)

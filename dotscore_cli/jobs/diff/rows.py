@@ -70,9 +70,8 @@ def _compare(scan: Scan, old: Plan) -> tuple[list[Finding], Effect | None]:
     except DriftError as error:
         return [*_by_side(old_faults.findings(), new_faults.findings()), *error.findings], None
     decides = bool(old.model.decider and scan.model.decider)
-    return _by_side(old_faults.findings(), new_faults.findings()), _effect(
-        whole, comparison, decides
-    ) if whole else None
+    effect = _effect(whole, comparison, decides) if whole else None
+    return _by_side(old_faults.findings(), new_faults.findings()), effect
 
 
 def _by_side(old: list[Finding], new: list[Finding]) -> list[Finding]:

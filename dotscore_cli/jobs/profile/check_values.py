@@ -1,13 +1,12 @@
 """Holds a file's values to a profile, to find the drift that its header cannot show."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from dotscore_cli.core.arrays import Ints
-from dotscore_cli.core.profile.mixups import best_factor, cycles, fits_better
+from dotscore_cli.core.profile.cycles import cycles
 from dotscore_cli.core.profile.stability import Stability
 from dotscore_cli.jobs.plan import Assessed
 from dotscore_cli.jobs.profile.likeness import MOST_COMPARED, Likeness
@@ -58,19 +57,16 @@ class ValueCheck:
         return findings, Stabilities(self._file, self._healthy.path, *indices)
 
     def _mixups(self, likeness: Likeness, columns: Columns, own: Sequence[float]) -> Iterator[Finding]:
-        by_chance, features = likeness.sizes.by_chance, columns.model.schema.features
-        worst_first = sorted((i for i, distance in enumerate(own) if distance > by_chance), key=lambda i: -own[i])
+        sizes = likeness.sizes
+        worst_first = sorted((i for i in range(len(own)) if own[i] > sizes.by_chance), key=lambda i: -own[i])
         misfits = sorted(worst_first[:MOST_COMPARED])
-        distances = fits_better(likeness.between(misfits), np.array([own[i] for i in misfits])[:, None], by_chance)
-        factors = {}
-        for place, index in enumerate(misfits):
-            if features[index].is_numeric:
-                factor, distances[place, place] = best_factor(partial(likeness.rescaled, index), own[index], by_chance)
-                if np.isfinite(distances[place, place]):
-                    factors[index] = factor
+        distances, mended = likeness.between(misfits), np.array([sizes.mended(own[index]) for index in misfits])
+        distances[distances >= mended[:, None]] = np.inf
+        # A swap is one accident, where the same columns each in another unit would be several.
         rings = [[misfits[place] for place in ring] for ring in cycles(distances)]
         moved = {index for ring in rings for index in ring}
-        rescaled = {i: (factor, likeness.divided(i, factor)) for i, factor in factors.items() if i not in moved}
+        in_place = (index for index in columns.model.encoder.numeric if index not in moved)
+        rescaled = {index: found for index in in_place if (found := likeness.rescaling(index))}
         yield from Mixups(columns, rings, rescaled, self._sample.rows).findings(self._file)
         if len(worst_first) > MOST_COMPARED:
             message = f"{len(worst_first):,} columns do not fit, and only {MOST_COMPARED:,} were tried for swaps"

@@ -7,6 +7,7 @@ import numpy as np
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.profile.shapes import Sizes, Steps, slot_shares
 from dotscore_cli.core.profile.stability import Stability, in_deciles
+from dotscore_cli.core.profile.units import divided, factor_of
 from dotscore_cli.jobs.profile.sampled_cells import Columns
 from dotscore_cli.schema.profile import Distribution, Profile, bin_names
 
@@ -27,18 +28,17 @@ class Likeness:
         if feature in self._encoder.categories:
             cells = self._in_categories(feature, feature)
             return float(self.sizes.distance(*cells)), Stability.of(*cells, self.sizes)
-        cells = self._in_steps(self._columns.numbers(feature), feature)
+        steps = self._steps.take([self._encoder.numeric_row[feature]])
+        cells = steps.shares[0], steps.count(self._columns.numbers(feature))[0]
         for_index = self._in_bins(feature) or in_deciles(*cells)
         return float(self.sizes.distance(*cells)), Stability.of(*for_index, self.sizes)
 
-    def rescaled(self, feature: int, factor: float) -> float:
-        return float(self.sizes.distance(*self._in_steps(self.divided(feature, factor), feature)))
-
-    @np.errstate(over="ignore")
-    def divided(self, feature: int, factor: float) -> Floats:
-        """A special code has no unit."""
+    def rescaling(self, feature: int) -> tuple[float, Floats] | None:
+        """The factor by which a number column seems to be out, if any, and its cells with that undone."""
         numbers, lookup = self._columns.numbers(feature), self._encoder.numbers.get(feature)
-        return np.where(np.isin(numbers, lookup.codes if lookup else []), numbers, numbers / factor)
+        codes = lookup.codes if lookup else []
+        factor = factor_of(self._healthy[feature], numbers, codes, self.sizes)
+        return None if factor is None else (factor, divided(numbers, factor, codes))
 
     def between(self, features: Sequence[int]) -> Floats:
         """A row for each of these features' columns, with its distance from each of their profiles."""
@@ -57,10 +57,6 @@ class Likeness:
         steps = Steps.of([healthy])
         cells = in_deciles(steps.shares[0], steps.count(scores)[0])
         return Stability.of(*cells, Sizes(self.sizes.healthy, len(scores)))
-
-    def _in_steps(self, numbers: Floats, feature: int) -> tuple[Floats, Floats]:
-        steps = self._steps.take([self._encoder.numeric_row[feature]])
-        return steps.shares[0], steps.count(numbers)[0]
 
     def _in_categories(self, column: int, feature: int) -> tuple[Floats, Floats]:
         healthy, keys = self._healthy[feature], self._features[feature].category_index.keys

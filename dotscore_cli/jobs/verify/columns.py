@@ -1,12 +1,14 @@
 """Finds the columns of a log that `verify` compares, and reads them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
+import pyarrow as pa
 from msgspec import structs
 
-from dotscore_cli.core.arrays import Floats
+from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.plan import Plan
 from dotscore_cli.load.batch import Batch
@@ -36,60 +38,70 @@ class LogColumns:
     """The logged columns are read as the features of a schema of their own, and so by the same rules."""
 
     def __init__(self, model: Model, header: Header, asked: Asked) -> None:
-        schema, self._header = model.schema, header
-        named = asked.holding if asked.holding and self._count(asked.holding, schema) else "score"
-        column = asked.column or named
+        self._schema, self._header = model.schema, header
+        column = asked.column or (asked.holding if asked.holding and self._is_logged(asked.holding) else "score")
         self.holding = asked.holding or _holding_by_name(column, model)
         _require(model, self.holding)
-        self.outputs: tuple[int, ...] | None = (0,)
-        self.subject = None if asked.subject is None else class_index(schema, asked.subject, "--class")
-        names = [column]
-        if schema.classes and self.holding != "decision":
-            self.outputs = None if self.subject is None else (self.subject,)
-            if "{}" in column or not header.lookup.find(column):
-                self.outputs = self.outputs or tuple(range(len(schema.classes)))
-                each = [_spelled(column, schema.classes[output]) for output in self.outputs]
-                names = each if "{}" in column or self._count(column, schema) else names
-        self.names = [self._found(name, "--column", schema) for name in names]
-        self.parts: list[str] = []
-        if asked.contributions is not None:
-            if "{}" not in asked.contributions:
-                raise DotscoreError("--contributions needs {} where each feature's name goes, as in '{}_points'.")
-            self.parts = [
-                self._found(_spelled(asked.contributions, n), "--contributions", schema) for n in schema.names
-            ]
-        if len({*self.names, *self.parts}) < len(self.names) + len(self.parts):
+        self.subject = None if asked.subject is None else class_index(model.schema, asked.subject, "--class")
+        self.outputs, names = self._outputs(column)
+        self.names = [self._found(name, "--column") for name in names]
+        self.contributions = [] if asked.contributions is None else self._contributions(asked.contributions)
+        every = [*self.names, *self.contributions]
+        if len(set(every)) < len(every):
             raise DotscoreError("--column and --contributions name one column twice. Give each its own.")
 
-        self._labels = model.decider.labels if model.decider and self.holding == "decision" else None
-        features = [Feature(name, weight=0.0, missing=0.0) for name in (*self.names, *self.parts)]
-        if self._labels:
-            features[0] = Feature(self.names[0], categories=dict.fromkeys(self._labels, 0.0), unknown=0.0, missing=0.0)
-        self.model = Model(Schema(1, "", tuple(features), empty=schema.empty))
-        self.whole = structs.replace(schema, features=(*schema.features, *features))
+        self.labels = model.decider.labels if model.decider and self.holding == "decision" else ()
+        features = [Feature(name, weight=0.0, missing=0.0) for name in every]
+        if self.labels:
+            features[0] = Feature(every[0], categories=dict.fromkeys(self.labels, 0.0), unknown=0.0, missing=0.0)
+        self.model = Model(Schema(1, "", tuple(features), empty=model.schema.empty))
+        self.whole = structs.replace(model.schema, features=(*model.schema.features, *features))
 
-    def plan(self, header: Header) -> Plan:
-        layout = match_header(self.model.schema, header, by_name=True).layout
+    @cached_property
+    def plan(self) -> Plan:
+        layout = match_header(self.model.schema, self._header, by_name=True).layout
         assert layout is not None
-        return Plan(self.model, header.file, layout.features)
+        return Plan(self.model, self._header.file, layout.features)
 
-    def read(self, batch: Batch, plan: Plan) -> tuple[Floats, Floats]:
+    def read(self, batch: Batch) -> tuple[Floats, Floats]:
         """The logged values and contributions, a column for each, with NaN for a cell that holds none."""
-        values, _ = read_values(batch, self.model, plan.features)
+        values, _ = read_values(batch, self.model, self.plan.features)
         numbers = np.where(np.isinf(values.numbers), np.nan, values.numbers).T
-        if self._labels is None:
+        if not self.labels:
             return numbers[:, : len(self.names)], numbers[:, len(self.names) :]
-        firsts = [*map(self._labels.index, dict.fromkeys(self._labels)), np.nan, np.nan]
-        return np.array(firsts)[values.categories[0]][:, None], numbers
+        by_slot = [*map(self.labels.index, dict.fromkeys(self.labels)), np.nan, np.nan]  # then unlisted, and empty
+        return np.array(by_slot)[values.categories[0]][:, None], numbers
 
-    def _count(self, column: str, schema: Schema) -> int:
-        return sum(
-            len(self._header.lookup.find(name)) for name in (column, *(_spelled(column, c) for c in schema.classes))
-        )
+    def typed(self, batch: Batch, rows: Ints) -> pa.Array:
+        """Some cells of the first logged column, as text."""
+        return batch.text(self.plan.features[0], rows)
 
-    def _found(self, name: str, flag: str, schema: Schema) -> str:
-        position = self._header.position(name, flag)
-        if any(self._header.lookup.find(feature) == [position] for feature in schema.names):
+    def _outputs(self, column: str) -> tuple[tuple[int, ...] | None, list[str]]:
+        """The outputs that are logged, or None for each row's highest, and the names of their columns."""
+        classes = self._schema.classes
+        if not classes or self.holding == "decision":
+            return (0,), [column]
+        chosen = None if self.subject is None else (self.subject,)
+        if "{}" not in column and (self._header.lookup.find(column) or not self._is_logged(column)):
+            return chosen, [column]
+        outputs = chosen or tuple(range(len(classes)))
+        return outputs, [_spelled(column, classes[output]) for output in outputs]
+
+    def _contributions(self, pattern: str) -> list[str]:
+        if "{}" not in pattern:
+            raise DotscoreError("--contributions needs {} where each feature's name goes, as in '{}_points'.")
+        return [self._found(_spelled(pattern, name), "--contributions") for name in self._schema.names]
+
+    def _is_logged(self, column: str) -> bool:
+        """Under that name, or once for each class."""
+        return any(map(self._header.lookup.find, [column, *(_spelled(column, each) for each in self._schema.classes)]))
+
+    @cached_property
+    def _of_features(self) -> set[int]:
+        return {found[0] for found in map(self._header.lookup.find, self._schema.names) if len(found) == 1}
+
+    def _found(self, name: str, flag: str) -> str:
+        if (position := self._header.position(name, flag)) in self._of_features:
             raise DotscoreError(f"{flag}: {quoted(name)} is a feature of the schema. Name the column that was logged.")
         return self._header.names[position].strip()
 

@@ -1,11 +1,11 @@
 """Words the finding about a log that differs from its schema."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from dotscore_cli.core.causes.diagnosis import Diagnosis
 from dotscore_cli.core.verify.mismatch import Mismatch
 from dotscore_cli.schema.findings import Cause, Finding
-from dotscore_cli.schema.wording import counted, listed
+from dotscore_cli.schema.wording import agreeing, counted, listed
 
 UNKNOWN = (
     "No known kind of bug reproduces the log. Features that were rounded before they were logged can do this; "
@@ -13,20 +13,28 @@ UNKNOWN = (
 )
 
 
+def contributions_finding(file: str, mismatch: Mismatch, holds: Mapping[str, str]) -> Finding:
+    """For a log whose scores agree. `holds` says whose contributions each feature's column holds, if that is known."""
+    names = tuple(mismatch.contributions)
+    problem = "stand under each other's names" if holds else "differ"
+    message = f"the logged contributions of {listed(names)} {problem}, though each {mismatch.holding} agrees"
+    lines = list(_contributions(mismatch))
+    if len(holds) > 2:
+        lines.append(f"Production logs {listed([f'{owner} as {name}' for name, owner in holds.items()])}.")
+    origin = "" if holds else ", and at what it measures them from"
+    lines.append(f"Look at the names under which production logs them{origin}.")
+    cause = Cause("permutation" if holds else "unknown", names)
+    return Finding("score-mismatch", file, None, names, message, tuple(lines), cause=cause)
+
+
 def mismatch_finding(file: str, mismatch: Mismatch, found: Diagnosis | None, in_stretch: bool) -> Finding:
-    parts = list(mismatch.contributions)
-    if not mismatch.differing:
-        message = f"the logged contributions of {listed(parts)} differ, though each {mismatch.holding} agrees"
-        advice = "Look at the names under which production logs them, and at what it measures them from."
-        cause = Cause("unknown", tuple(parts))
-        return Finding("score-mismatch", file, None, tuple(parts), message, (*_parts(mismatch), advice), cause=cause)
     plural = "probabilities" if mismatch.holding == "probability" else None
-    verb = "differs" if mismatch.differing == 1 else "differ"
+    verb = agreeing(mismatch.differing, "differ")
     message = f"{mismatch.differing:,} of {counted(mismatch.rows, mismatch.holding, plural)} {verb} from the schema's"
     if found:
         message += f": production {found.suspect.does}"
     cause = found.suspect.cause if found else Cause("unknown")
-    lines = (*_sizes(mismatch), *_stretch(mismatch), *_parts(mismatch), *_proof(mismatch, found, in_stretch))
+    lines = (*_sizes(mismatch), *_stretch(mismatch), *_contributions(mismatch), *_proof(mismatch, found, in_stretch))
     line = mismatch.first.line if mismatch.first else None
     return Finding("score-mismatch", file, line, cause.features or tuple(mismatch.columns), message, lines, cause=cause)
 
@@ -34,7 +42,7 @@ def mismatch_finding(file: str, mismatch: Mismatch, found: Diagnosis | None, in_
 def _sizes(mismatch: Mismatch) -> Iterator[str]:
     if mismatch.largest is not None and mismatch.mean is not None:
         flips = mismatch.flips
-        flipped = "" if flips is None else f", and {counted(flips, 'decision')} {'flips' if flips == 1 else 'flip'}"
+        flipped = "" if flips is None else f", and {counted(flips, 'decision')} {agreeing(flips, 'flip')}"
         yield f"The gap is up to {mismatch.largest:.3g}, and {mismatch.mean:.3g} on average{flipped}."
     if mismatch.unlogged:
         yield f"In {counted(mismatch.unlogged, 'row')}, the logged cell is empty or holds no {mismatch.holding}."
@@ -47,7 +55,7 @@ def _stretch(mismatch: Mismatch) -> Iterator[str]:
         yield f"The mismatch ends at {stop}: the {mismatch.rows - 1 - stop.before:,} rows after it agree."
 
 
-def _parts(mismatch: Mismatch) -> Iterator[str]:
+def _contributions(mismatch: Mismatch) -> Iterator[str]:
     if mismatch.contributions:
         counts = [f"{name} ({counted(count, 'row')})" for name, count in mismatch.contributions.items()]
         yield f"Logged contributions differ for {listed(counts)}."
@@ -61,3 +69,5 @@ def _proof(mismatch: Mismatch, found: Diagnosis | None, in_stretch: bool) -> Ite
     yield f"That reproduces the log in all {tried}{'' if found.tried == mismatch.rows else ' that it was tried on'}."
     if found.rivals:
         yield f"It fits equally well that production {listed([rival.does for rival in found.rivals], 'or', most=6)}."
+    if found.saturated:
+        yield f"Most of these rows log only the limit of a {mismatch.holding}, which proves little. Log the score too."

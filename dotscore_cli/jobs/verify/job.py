@@ -1,7 +1,7 @@
 """`dotscore verify`: does a log hold what the schema computes, and if not, what is the bug?"""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dotscore_cli.core.model import Model
@@ -13,7 +13,8 @@ from dotscore_cli.jobs.identity import Identity
 from dotscore_cli.jobs.plan import Assessed
 from dotscore_cli.jobs.scan import Progress, Scan, open_scan
 from dotscore_cli.jobs.verify.columns import Asked, LogColumns
-from dotscore_cli.jobs.verify.finding import mismatch_finding
+from dotscore_cli.jobs.verify.contributions import ContributionSample
+from dotscore_cli.jobs.verify.finding import contributions_finding, mismatch_finding
 from dotscore_cli.jobs.verify.precision import require_fine_enough, survey_log
 from dotscore_cli.jobs.verify.records import differing_records
 from dotscore_cli.jobs.verify.rows import Compared, Comparer
@@ -27,8 +28,16 @@ from dotscore_cli.schema.findings import DriftError, Finding, Report
 from dotscore_cli.schema.header import match_header
 from dotscore_cli.schema.wording import plain
 
-# How to encode the records of differing rows, on any thread, and how to write what was encoded.
-Sink = tuple[Callable[[Flat], Any], Callable[[Any], None]]
+# A row is then scored, explained and compared.
+GROWTH_WITH_CONTRIBUTIONS = 3
+
+
+@dataclass(frozen=True)
+class Sink:
+    """Where the records of differing rows go."""
+
+    encode: Callable[[Flat], Any]  # on any thread
+    write: Callable[[Any], None]
 
 
 def verify(
@@ -42,45 +51,45 @@ def verify(
                 raise DriftError(*drift)
             log = LogColumns(model, reader.header, asked)
         tolerances = survey_log(source, log, asked.tolerance)
+        judge: Judge = Numbers(tolerances.values, None if log.holding == "score" else model.link, log.outputs)
+        if model.decider and log.labels:
+            judge = Decisions(model.decider, asked.tolerance)
         with open_scan(model, source, progress, log.whole) as scan:
-            findings, mismatch = _compare(scan, log, asked, tolerances, sink)
+            comparer = Comparer(model, log, judge, Numbers(tolerances.contributions))
+            findings, mismatch = _compare(scan, comparer, asked.keep, sink)
     return Report(tuple(findings), (loaded.path,), (source.name,), scan.rows_read), mismatch
 
 
-def _compare(
-    scan: Scan,
-    log: LogColumns,
-    asked: Asked,
-    tolerances: tuple[Precision | float, Precision | float],
-    sink: Sink | None,
-) -> tuple[list[Finding], Mismatch]:
-    model, plan, identity = scan.model, log.plan(scan.header), Identity(scan, asked.keep)
-    judge: Judge = Numbers(tolerances[0], None if log.holding == "score" else model.link, log.outputs)
-    labels: tuple[str, ...] = ()
-    if model.decider and log.holding == "decision":
-        judge, labels = Decisions(model.decider, asked.tolerance), model.decider.labels
-    comparer = Comparer(model, log, plan, judge, Numbers(tolerances[1]))
+def _compare(scan: Scan, comparer: Comparer, keep: Sequence[str], sink: Sink | None) -> tuple[list[Finding], Mismatch]:
+    log, judge, names, identity = comparer.log, comparer.judge, scan.model.schema.names, Identity(scan, keep)
 
     def work(assessed: Assessed) -> tuple[Compared, Any]:
         batch = comparer.compare(assessed)
-        return batch, sink and sink[0](differing_records(batch, log, identity, (plan.features[0], labels)))
+        return batch, sink and sink.encode(differing_records(batch, log, identity))
 
-    faults, sample, tally = FaultCounts(), LogSample(model, judge), Tally(log, scan.layout.id, plan.features[0], labels)
-    for batch, records in scan.threads.map(work, scan.assess(identity.kept, 1 + 2 * bool(log.parts), [plan])):
+    faults, tally = FaultCounts(), Tally(log, scan.layout.id)
+    sample, contributions = LogSample(scan.model, judge), ContributionSample()
+    growth = GROWTH_WITH_CONTRIBUTIONS if log.contributions else 1
+    for batch, records in scan.threads.map(work, scan.assess(identity.kept, growth, [log.plan])):
         faults.add(batch.assessed)
-        sample.add(batch)
         tally.add(batch)
+        sample.add(batch)
+        contributions.add(batch.assessed.rows.numbers, batch.contributions)
         if sink:
-            sink[1](records)
+            sink.write(records)
 
-    mismatch = tally.mismatch(model.schema.names, _described(judge, tally.largest_logged))
-    if not (mismatch.differing or mismatch.contributions):
-        require_fine_enough(scan.source, judge, log, tally)
-        return faults.findings(), mismatch
-    in_log = sorted(range(len(scan.layout.features)), key=scan.layout.features.__getitem__)
-    found, in_stretch = sample.diagnose(mismatch, in_log)
-    finding = mismatch_finding(scan.source.name, mismatch, found, in_stretch)
-    return [finding, *faults.findings()], replace(mismatch, weights=found.suspect.weights if found else ())
+    file, mismatch = scan.source.name, tally.mismatch(names, _described(judge, tally.largest_logged))
+    if mismatch.differing:
+        in_log = sorted(range(len(names)), key=scan.layout.features.__getitem__)
+        found, in_stretch = sample.diagnose(mismatch, in_log)
+        finding = mismatch_finding(file, mismatch, found, in_stretch)
+        return [finding, *faults.findings()], replace(mismatch, weights=found.suspect.weights if found else ())
+    if mismatch.contributions:
+        holds = contributions.misnamed([index for index, name in enumerate(names) if name in mismatch.contributions])
+        finding = contributions_finding(file, mismatch, {names[a]: names[b] for a, b in holds.items()})
+        return [finding, *faults.findings()], mismatch
+    require_fine_enough(scan.source, judge, log, tally)
+    return faults.findings(), mismatch
 
 
 def _described(judge: Judge, largest: float) -> str:

@@ -1,7 +1,8 @@
 """Judges from a log's own text what tolerance it deserves, and refuses one that is too coarse to test."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import reduce
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -24,45 +25,45 @@ EXACT = Precision(-400, 17)
 FEWEST_FOR_SPREAD = 10
 
 
-def survey_log(source: Source, log: LogColumns, given: float | None) -> tuple[Precision | float, Precision | float]:
-    """The tolerance of the logged values, and that of the contributions, which one program has printed alike."""
-    count = 0 if log.holding == "decision" else len(log.names)
-    groups = (range(count), range(count, count + len(log.parts)))
-    found: list[list[Precision]] = [[], []]
+@dataclass(frozen=True)
+class Tolerances:
+    values: Precision | float
+    contributions: Precision | float  # one for them all, since one program has printed them
+
+
+def survey_log(source: Source, log: LogColumns, given: float | None) -> Tolerances:
+    """Reads the logged columns only for as long as more rows could change the answer."""
+    count = 0 if log.labels else len(log.names)
+    groups = [] if given is not None else [range(count), range(count, count + len(log.contributions))]
+    found: dict[range, Precision] = {}  # by the rows that a group of columns has among the numbers
     stranger, understood = None, False
     with open_scan(log.model, source, expected=log.whole) as scan, suppress(DriftError):  # the next reading reports it
-        plan, numeric = log.plan(scan.header), [scan.layout.features[index] for index in log.model.encoder.numeric]
+        numeric = [scan.layout.features[index] for index in log.model.encoder.numeric]
 
-        def work(assessed: Assessed) -> tuple[Assessed, list[Precision | None]]:
-            def of(rows: range) -> Precision | None:
-                cells = pa.concat_arrays([as_text(assessed.rows.texts[numeric[row]]) for row in rows])
-                return precision_of(cells, assessed.rows.values.numbers[rows].ravel(), assessed.batch.notation.mark)
-
-            return assessed, [of(rows) if rows and given is None else None for rows in groups]
+        def work(assessed: Assessed) -> tuple[Assessed, dict[range, Precision | None]]:
+            return assessed, {group: _precision(assessed, numeric, group) for group in groups if group}
 
         for assessed, precisions in scan.threads.map(work, scan.assess(numeric)):
-            found = [
-                [reduce(Precision.merged, so_far, new)] if new else so_far
-                for so_far, new in zip(found, precisions, strict=True)
-            ]
+            found |= {group: new.merged(found.get(group, new)) for group, new in precisions.items() if new}
             if not understood:
-                understood = not np.isnan(log.read(assessed.batch, plan)[0]).all()
-                stranger = stranger or _first_word(assessed, plan.features[0], log)
-            settled = (
-                given is not None or not rows or (it and it[0].is_full) for rows, it in zip(groups, found, strict=True)
-            )
-            if understood and all(settled):
+                understood = not np.isnan(log.read(assessed.batch)[0]).all()
+                stranger = stranger or _first_word(assessed, log)
+            if understood and all(group in found and found[group].is_full for group in precisions):
                 break
     if stranger and not understood:
         raise _not_understood(source, log, stranger)
     if given is not None:
-        return given, given
-    of_values, of_parts = (each[0] if each else EXACT for each in found)
+        return Tolerances(given, given)
+    of_values, of_contributions = (found.get(group, EXACT) for group in groups)
     if log.holding == "probability" and of_values.place >= 0 and of_values.digits == 1:
-        raise _too_coarse(
-            source, log, "holds only whole numbers, like labels", "If it holds decisions, pass --as decision. "
-        )
-    return of_values, of_parts
+        advice = "If it holds decisions, pass --as decision. "
+        raise _too_coarse(source, log, "holds only whole numbers, like labels", advice)
+    return Tolerances(of_values, of_contributions)
+
+
+def _precision(assessed: Assessed, positions: Sequence[int], group: range) -> Precision | None:
+    cells = pa.concat_arrays([as_text(assessed.rows.texts[positions[row]]) for row in group])
+    return precision_of(cells, assessed.rows.values.numbers[group].ravel(), assessed.batch.notation.mark)
 
 
 def require_fine_enough(source: Source, judge: Judge, log: LogColumns, tally: Tally) -> None:
@@ -75,18 +76,18 @@ def require_fine_enough(source: Source, judge: Judge, log: LogColumns, tally: Ta
             raise _too_coarse(source, log, f"is rounded to {plain(float(f'{unit:.1g}'))}, and {extent}")
 
 
-def _first_word(assessed: Assessed, position: int, log: LogColumns) -> str | None:
+def _first_word(assessed: Assessed, log: LogColumns) -> str | None:
     values = assessed.rows.values
     if lookup := log.model.encoder.categories.get(0):
         rows = np.flatnonzero(values.categories[0] == lookup.unknown)
     else:
         rows = np.flatnonzero(np.isinf(values.numbers[0]))
-    return assessed.batch.text(position, rows[:1])[0].as_py() if len(rows) else None
+    return log.typed(assessed.batch, rows[:1])[0].as_py() if len(rows) else None
 
 
 def _not_understood(source: Source, log: LogColumns, cell: str) -> DotscoreError:
     where = f"{source.name}: the column {quoted(log.names[0])} holds cells such as {quoted(cell)}"
-    if labels := log.model.schema.features[0].categories:
+    if labels := dict.fromkeys(log.labels):
         return DotscoreError(f"{where}, and none of the schema's decisions: {listed(list(labels))}. Spell them alike.")
     return DotscoreError(f"{where}, and no number. If they are decisions, pass --as decision; or look at --decimal.")
 

@@ -13,21 +13,18 @@ from dotscore_cli.jobs.verify.rows import Compared
 from dotscore_cli.load.flat import Block, Field, Flat
 
 
-def differing_records(
-    batch: Compared, log: LogColumns, identity: Identity, decision: tuple[int, Sequence[str]]
-) -> Flat:
-    """`decision` is the position of a column of logged decisions, and their labels if it is one."""
-    taken, (position, choices) = batch.offending, decision
-    lines = batch.assessed.batch.lines(taken)
-    parts: list[Field | Block] = [*map(Field, identity.names, identity.columns(batch.assessed.rows.take(taken)))]
-    parts.append(Field("line", pa.nulls(len(taken), pa.int64()) if lines is None else pa.array(lines, pa.int64())))
-    if choices:
-        parts.append(Field(log.names[0], batch.assessed.batch.text(position, taken)))
-        parts.append(labels(f"{log.names[0]}_expected", choices, batch.expected[taken, 0].astype(np.int32)))
+def differing_records(batch: Compared, log: LogColumns, identity: Identity) -> Flat:
+    taken, cells = batch.offending, batch.assessed.batch
+    lines, contributions = cells.lines(taken), batch.contributions.take(taken)
+    fields: list[Field | Block] = [*map(Field, identity.names, identity.columns(batch.assessed.rows.take(taken)))]
+    fields.append(Field("line", pa.nulls(len(taken), pa.int64()) if lines is None else pa.array(lines, pa.int64())))
+    if log.labels:
+        fields.append(Field(log.names[0], log.typed(cells, taken)))
+        fields.append(labels(f"{log.names[0]}_expected", log.labels, batch.expected[taken, 0].astype(np.int32)))
     else:
-        parts += _numbers(log.names, batch.logged[taken], batch.expected[taken])
-    parts += _numbers(log.parts, batch.logged_parts[taken], batch.expected_parts[taken])
-    return distinct(Flat(parts))
+        fields += _numbers(log.names, batch.logged[taken], batch.expected[taken])
+    fields += _numbers(log.contributions, contributions.logged, contributions.expected)
+    return distinct(Flat(fields))
 
 
 @np.errstate(over="ignore")

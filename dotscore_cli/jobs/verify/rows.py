@@ -8,11 +8,12 @@ from dotscore_cli.core.arrays import Floats, Ints, Mask
 from dotscore_cli.core.explain.attribution import Attributor
 from dotscore_cli.core.explain.baseline import Baseline
 from dotscore_cli.core.explain.focus import Focus
-from dotscore_cli.core.model import Model
+from dotscore_cli.core.model import Model, Scored
 from dotscore_cli.core.verify.judges import Decisions, Judge, Numbers, outside
 from dotscore_cli.core.verify.tolerance import FLOAT32, Computed, float32_size
-from dotscore_cli.jobs.plan import Assessed, Plan
+from dotscore_cli.jobs.plan import Assessed
 from dotscore_cli.jobs.verify.columns import LogColumns
+from dotscore_cli.jobs.verify.contributions import Contributions
 
 
 @dataclass(frozen=True)
@@ -26,26 +27,24 @@ class Compared:
     differs: Mask  # by row; never a bad one
     needs_rounding: bool  # whether any row agrees only because the log is rounded
     flips: int | None
-    logged_parts: Floats
-    expected_parts: Floats
-    parts_differ: Mask
+    contributions: Contributions
 
     @property
     def offending(self) -> Ints:
-        return np.flatnonzero(self.differs | self.parts_differ.any(axis=1))
+        return np.flatnonzero(self.differs | self.contributions.differ.any(axis=1))
 
 
 class Comparer:
-    def __init__(self, model: Model, log: LogColumns, plan: Plan, judge: Judge, of_parts: Numbers) -> None:
-        self._model, self._log, self._plan, self._judge, self._of_parts = model, log, plan, judge, of_parts
-        self._attributor = Attributor(model, Baseline.zero(model), Focus(log.subject)) if log.parts else None
+    def __init__(self, model: Model, log: LogColumns, judge: Judge, of_contributions: Numbers) -> None:
+        self._model, self.log, self.judge, self._of_contributions = model, log, judge, of_contributions
+        self._attributor = Attributor(model, Baseline.zero(model), Focus(log.subject)) if log.contributions else None
 
     @np.errstate(all="ignore")  # a bad row's numbers mean nothing
     def compare(self, assessed: Assessed) -> Compared:
-        model, judge, scored = self._model, self._judge, assessed.rows.scored
+        model, judge, scored = self._model, self.judge, assessed.rows.scored
         good = ~assessed.bad
         good[assessed.end :] = False
-        logged, logged_parts = self._log.read(assessed.batch, self._plan)
+        logged, logged_contributions = self.log.read(assessed.batch)
         outputs = model.outputs(model.dot_product(scored.encoded)) if model.layers else []
         error = FLOAT32 * model.carried(float32_size(model, scored.encoded), outputs)
         computed = Computed(scored.scores, error, scored.slack)
@@ -59,14 +58,15 @@ class Comparer:
             rounded = bool((np.abs(logged - expected) > its_error)[good].any())
             flips = self._flips(judge, logged, assessed, np.flatnonzero(differs & ~np.isnan(logged).any(axis=1)))
 
-        expected_parts, parts_differ = logged_parts, np.zeros(logged_parts.shape, dtype=bool)
-        if self._attributor:
-            expected_parts = self._attributor.attribute(scored).contributions
-            allowed = self._of_parts.allowed(logged_parts, error.max(axis=1, keepdims=True))
-            parts_differ = outside(logged_parts, expected_parts, allowed) & good[:, None]
-        return Compared(
-            assessed, good, logged, expected, differs, rounded, flips, logged_parts, expected_parts, parts_differ
-        )
+        contributions = self._contributions(logged_contributions, scored, error, good)
+        return Compared(assessed, good, logged, expected, differs, rounded, flips, contributions)
+
+    def _contributions(self, logged: Floats, scored: Scored, error: Floats, good: Mask) -> Contributions:
+        if self._attributor is None:
+            return Contributions(logged, logged, logged, np.zeros(logged.shape, dtype=bool))
+        expected = self._attributor.attribute(scored).contributions
+        allowed = self._of_contributions.allowed(logged, error.max(axis=1, keepdims=True))
+        return Contributions(logged, expected, allowed, outside(logged, expected, allowed) & good[:, None])
 
     def _flips(self, judge: Numbers, logged: Floats, assessed: Assessed, rows: Ints) -> int | None:
         """How many of these rows the schema's rule would decide otherwise on their logged values."""

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from dotscore_cli.core.arrays import Floats
+from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.core.verify.mismatch import Mismatch, Offender, Place
 from dotscore_cli.jobs.verify.columns import LogColumns
 from dotscore_cli.jobs.verify.rows import Compared
@@ -15,9 +16,8 @@ MOST_OFFENDERS = 5
 
 
 class Tally:
-    def __init__(self, log: LogColumns, id_column: int | None, first_column: int, labels: Sequence[str]) -> None:
-        """`labels` are empty unless decisions are logged."""
-        self._log, self._id, self._first_column, self._labels = log, id_column, first_column, labels
+    def __init__(self, log: LogColumns, id_column: int | None) -> None:
+        self._log, self._id = log, id_column
         self.rows = self._differing = self._unlogged = 0
         self._flips: int | None = None
         self._total = self._largest = self.largest_logged = 0.0
@@ -26,7 +26,7 @@ class Tally:
         self._first: Place | None = None
         self._last: Place | None = None
         self._worst: list[tuple[float, Offender]] = []
-        self._parts = np.zeros(len(log.parts), dtype=np.int64)
+        self._contributions = np.zeros(len(log.contributions), dtype=np.int64)
 
     @np.errstate(over="ignore")
     def add(self, batch: Compared) -> None:
@@ -34,24 +34,30 @@ class Tally:
         self.lowest, self.highest = expected.min(initial=self.lowest), expected.max(initial=self.highest)
         self.largest_logged = np.fmax.reduce(np.abs(batch.logged), axis=None, initial=self.largest_logged)
         self.needs_rounding |= batch.needs_rounding
-        self._parts += batch.parts_differ.sum(axis=0)
+        self._contributions += batch.contributions.differ.sum(axis=0)
         self._flips = None if batch.flips is None else (self._flips or 0) + batch.flips
         if len(rows):
-            self._first, self._last = self._first or self._place(batch, rows[0]), self._place(batch, rows[-1])
-            gaps = np.abs(batch.logged[rows] - batch.expected[rows]).clip(max=np.finfo(float).max)
-            widest = np.where(np.isnan(gaps).any(axis=1), -1, 0 if self._labels else gaps.max(axis=1))
-            self._differing, self._unlogged = self._differing + len(rows), self._unlogged + int((widest < 0).sum())
-            self._total += float(widest.clip(0).sum())
-            self._largest = max(self._largest, float(widest.max()))
-            bar = self._worst[-1][0] if len(self._worst) == MOST_OFFENDERS else -math.inf
-            above = np.flatnonzero(widest > bar)
-            for place in above[np.argsort(-widest[above], kind="stable")[:MOST_OFFENDERS]]:
-                self._worst.append((widest[place], self._offender(batch, rows[place], gaps[place])))
-            self._worst = sorted(self._worst, key=lambda pair: -pair[0])[:MOST_OFFENDERS]
+            self._add_differing(batch, rows)
         self.rows += len(expected)
 
+    def _add_differing(self, batch: Compared, rows: Ints) -> None:
+        self._first, self._last = self._first or self._place(batch, rows[0]), self._place(batch, rows[-1])
+        gaps = np.abs(batch.logged[rows] - batch.expected[rows]).clip(max=np.finfo(float).max)
+        unlogged = np.isnan(gaps).any(axis=1)
+        widest = np.where(unlogged, -1, 0 if self._log.labels else gaps.max(axis=1))  # an empty cell ranks last
+        self._differing += len(rows)
+        self._unlogged += int(unlogged.sum())
+        self._total += float(widest[~unlogged].sum())
+        self._largest = max(self._largest, float(widest.max()))
+        bar = self._worst[-1][0] if len(self._worst) == MOST_OFFENDERS else -math.inf
+        above = np.flatnonzero(widest > bar)
+        for place in above[np.argsort(-widest[above], kind="stable")[:MOST_OFFENDERS]]:
+            self._worst.append((widest[place], self._offender(batch, rows[place], gaps[place])))
+        self._worst = sorted(self._worst, key=lambda pair: -pair[0])[:MOST_OFFENDERS]
+
     def mismatch(self, features: Sequence[str], tolerance: str) -> Mismatch:
-        measured = 0 if self._labels else self._differing - self._unlogged
+        measured = 0 if self._log.labels else self._differing - self._unlogged
+        counts = zip(features, self._contributions.tolist(), strict=False)
         return Mismatch(
             columns=self._log.names,
             holding=self._log.holding,
@@ -65,7 +71,7 @@ class Tally:
             first=self._first,
             last=self._last,
             worst=[offender for _, offender in self._worst],
-            contributions={name: count for name, count in zip(features, self._parts.tolist(), strict=False) if count},
+            contributions={name: count for name, count in counts if count},
         )
 
     def _place(self, batch: Compared, row: int) -> Place:
@@ -78,11 +84,10 @@ class Tally:
         ids = batch.assessed.rows.texts.get(-1 if self._id is None else self._id)
         name = None if ids is None else as_text(ids.slice(row, 1))[0].as_py()
         logged, expected = float(batch.logged[row, column]), float(batch.expected[row, column])
-        if self._labels:
-            typed = batch.assessed.batch.text(self._first_column, np.array([row]))[0].as_py()
-            return Offender(
-                place.row, place.line, name, self._log.names[0], typed or None, self._labels[int(expected)], None
-            )
-        difference = math.copysign(gaps[column], logged - expected)
-        figures = (None, expected, None) if math.isnan(logged) else (logged, expected, difference)
-        return Offender(place.row, place.line, name, self._log.names[column], *figures)
+        offender = partial(Offender, place.row, place.line, name, self._log.names[column])
+        if self._log.labels:
+            typed = self._log.typed(batch.assessed.batch, np.array([row]))[0].as_py()
+            return offender(typed or None, self._log.labels[int(expected)], None)
+        if math.isnan(logged):
+            return offender(None, expected, None)
+        return offender(logged, expected, math.copysign(gaps[column], logged - expected))
