@@ -23,6 +23,7 @@ def sheet(*terms):
         '"3","net worth",0.25,1,0.25\n',
         ",0\nIntercept,1.5\nC(home)[T.rent],-2\nQ('net worth'),0.25\n",
         "index,0\nconst,1.5\nhome_rent,-2\nnet worth,0.25\n",
+        ",0\nIntercept,1.5\n\"C(home, levels=['own', 'rent'])[T.rent]\",-2\nnet worth,0.25\n",
         ",Coef.,Std.Err.\nIntercept,1.5,9\n\"C(home, Treatment(reference='own'))[T.rent]\",-2,9\nnet worth,0.25,9\n",
         ",0\nhome[own],1.5\nhome[rent],-0.5\nnet worth,0.25\n",
         "homeown,1.5\nhomerent,-0.5\nnet worth,0.25\n",

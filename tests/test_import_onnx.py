@@ -100,11 +100,17 @@ def test_bins_with_rows_on_their_edges(encode):
 
 
 def test_imputed_and_infrequent_categories():
-    frame = FRAME[["sex", "sugar"]].fillna("").astype(object)
-    texts = chain(SimpleImputer(missing_values="", strategy="most_frequent"), pp.OneHotEncoder(max_categories=2))
+    frame = (
+        FRAME[["sugar", "sex"]]
+        .assign(grade=GRADE.mask(FRAME.age > 70, "old").mask(FRAME.age < 22, "young"))
+        .fillna("")
+        .astype(object)
+    )
+    filled = chain(SimpleImputer(missing_values="", strategy="most_frequent"), pp.OneHotEncoder())
+    texts = by_column((filled, ["sugar"]), (pp.OneHotEncoder(min_frequency=50), ["sex", "grade"]))
     model = to_onnx(chain(texts, lm.LogisticRegression()).fit(frame, WORSE), frame[:1])
     feed = {name: column.to_numpy()[:, None] for name, column in frame.items()}
-    assert assert_matches(model, FRAME[list(frame)], feed, "sigmoid").features[1].fill in set(frame.sugar)
+    assert assert_matches(model, frame, feed, "sigmoid").features[0].fill in set(frame.sugar)
 
 
 def graph(*nodes, shape=(None, 3), **constants):

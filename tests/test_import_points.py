@@ -60,6 +60,8 @@ def test_a_special_bin_that_is_in_use_needs_its_codes():
 
     assert "list no codes" in imported(table(40, 40, 40)).warnings[0]
     assert "the Special bin of b is in use" in refusal(table(40, 12, 40))
+    assert "is in use" in refusal(table(40.25, 40.5, 40.25))
+    assert "is in use" in refusal(table(10, 20, 30))
     counted = 'Variable,Bin,Count,Points\na,"(-inf, inf)",90,1\na,Special,{},5\n'
     assert "in use" in refusal(counted.format(10))
     assert not any("Special" in warning for warning in imported(counted.format(0)).warnings)
@@ -72,6 +74,9 @@ def test_base_points_and_merged_cells():
 
 def test_a_card_that_starts_at_zero_may_have_lost_its_base():
     assert "intercept_based" in imported("variable,bin,points\nx,a,0\nx,b,9\n").warnings[0]
+    optbinning = "Variable,Bin,Points\nx,['a'],0\nx,['b'],9\nx,Special,4\nx,Missing,4\n"
+    assert "leaves the base points out" in refusal(optbinning)
+    assert score_or_none(schema_from(f"{optbinning}basepoints,,500\n"), "x", "b") == 509
 
 
 def test_the_scale_needs_all_three_flags(shell):

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 from driver import ROOT
+from importing import schema_from, scored
 from in_process import saved
 
 from dotscore_cli.jobs.init.survey import survey
@@ -62,6 +63,14 @@ def test_each_way_of_saving_one_file(content, name):
         ("Last Name", ["Aa", "Bb", "Cc"] * 9, "text"),
         ("phone", [5550101001, 5550101007, 5550101004], "text"),
         ("remark", ["word " * 30] * 4, "text"),
+        ("Lead #", [1001, 1007, 1003], "id"),
+        ("Notes", ["Left voicemail", "Call back"] * 3, "text"),
+        ("Company", ["Aa", "Aa", "Bb", "Bb", "Cc", "Dd"], "text"),
+        ("Sales Rep", ["Aa Bb", "Cc Dd"] * 9, "text"),
+        ("reply_to", ["a@example.com", "b@example.com"] * 3, "text"),
+        ("site", ["1 Aa Street", "2 Bb Road"] * 3, "text"),
+        ("customer", ["new", "returning", "lapsed"] * 3, "category"),
+        ("state", ["New York", "New Mexico"] * 3, "category"),
         ("spare", ["NA", ""], "empty"),
     ],
 )
@@ -100,7 +109,7 @@ def test_a_file_whose_header_is_in_doubt(content, rule):
         surveyed(content)
 
 
-@pytest.mark.parametrize("header", ["0,1,2", "2021,2022,2023", ",0,1", "a,2023,c"])
+@pytest.mark.parametrize("header", ["0,1,2", "2021,2022,2023", ",0,1", ",index,0", "a,2023,c"])
 def test_numbers_as_names(header):
     assert surveyed(f"{header}\n0.5,1.5,2.5\n").names == header.split(",")
 
@@ -133,6 +142,18 @@ def test_a_file_with_no_header_and_a_column_with_no_weight(shell):
     assert "no weight for x2" in made.err
     assert made.err.endswith("--no-header\n")
     assert shell.run("score", "schema.yaml", data, "--no-header").floats() == [21, 43]
+
+
+def test_a_file_with_no_header_keeps_its_places_when_the_rest_is_ignored(shell):
+    data, weights = shell.write("data.csv", "1,7,2\n3,7,4\n"), shell.write("weights.csv", "x3,10\nx1,1\n")
+    shell.run("init", data, "--no-header", "--weights", weights, "--ignore", "x2", "-o", "schema.yaml")
+    assert shell.run("score", "schema.yaml", data, "--no-header").floats() == [21, 43]
+
+
+def test_a_sheet_as_people_keep_it():
+    data = "Leads,,\n,,\nLead #,Fit,Demo?\n1001,8,Yes\n1002,4,No\n1003,1,yes\n"
+    sheet = "Weights,,\n,,\nCriterion,Points,Why\nFit,5,matters most\nDemo?,20,\nTotal,25,\n"
+    assert scored(schema_from(sheet, data, link="identity"), data) == [60, 20, 25]
 
 
 def test_a_flag_that_names_no_column_is_a_slip(shell):

@@ -44,7 +44,7 @@ def _cases(feature: Feature, share: float, random: Random) -> tuple[list[str], l
     elif feature.bins is not None:
         bounds = [bound for bin_ in feature.bins for bound in (bin_.below, bin_.upto) if bound is not None]
         ends = [bounds[0] - 1 - abs(bounds[0]), *bounds, bounds[-1] + 1 + abs(bounds[-1])] if bounds else [0, 2]
-        ordinary = [_round(low / 2 + high / 2, high - low) for low, high in pairwise(ends)]
+        ordinary = [_middle(low, high) for low, high in pairwise(ends)]
         edge += [plain(x) for bound in bounds for x in (math.nextafter(bound, -math.inf), bound)]
     else:
         ordinary = _numbers(feature, share, random)
@@ -59,13 +59,19 @@ def _numbers(feature: Feature, share: float, random: Random) -> list[str]:
     middle = feature.origin
     if not middle and isinstance(feature.weight, float) and feature.weight:
         middle = share * feature.scale / feature.weight
-    return [_round(middle + random.uniform(-1.5, 1.5) * spread, spread) for _ in range(FEWEST // 2)]
+    step = _step(abs(middle) + 1.5 * spread, spread)
+    return [plain(round((middle + (3 * random.random() - 1.5) * spread) / step) * step) for _ in range(FEWEST // 2)]
 
 
-def _round(number: float, spread: float) -> str:
-    """To a multiple of a power of two, which is short, and the same in single precision."""
-    step = 2.0 ** math.floor(math.log2(max(spread / 16, abs(number) / 2**22, 1e-300)))
-    return plain(round(number / step) * step)
+def _middle(low: float, high: float) -> str:
+    middle = low / 2 + high / 2
+    step = _step(abs(middle), high - low)
+    return plain(round(middle / step) * step)
+
+
+def _step(size: float, spread: float) -> float:
+    """A power of two, whose multiples are short, and the same in single precision."""
+    return 2.0 ** math.floor(math.log2(max(spread / 16, size / 2**22, 1e-300)))
 
 
 def _unknown(feature: Feature) -> str:

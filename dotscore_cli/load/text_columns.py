@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Ints, Mask
-from dotscore_cli.load.batch import Batch, Reader, Wanted
+from dotscore_cli.load.batch import Batch, Piece, Reader, Wanted
 from dotscore_cli.load.buffers import mask_of
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.header import Header
@@ -24,19 +24,19 @@ class Cells:
     fault: Finding | None  # what is wrong with the first that could not
 
 
-def all_cells(reader: Reader) -> Iterator[Cells]:
-    header = reader.header
-    width = len(header.names)
-    if not width:
-        return
-    for piece in reader.pieces(Wanted((), (), tuple(range(width)), (), max(FEWEST_ROWS, CELLS_IN_HAND // width))):
-        batch = piece.parse()
-        if stop := batch.stop(_all_names(batch, header)):
-            raise DriftError(stop[1])
-        whole = np.ones(len(batch), dtype=bool)
-        for fault in batch.faults:
-            whole[fault.rows] = False
-        yield Cells(batch, np.flatnonzero(whole), _first_fault(batch, header.file))
+def text_pieces(reader: Reader) -> Iterator[Piece]:
+    if width := len(reader.header.names):
+        yield from reader.pieces(Wanted((), (), tuple(range(width)), (), max(FEWEST_ROWS, CELLS_IN_HAND // width)))
+
+
+def cells_of(header: Header, piece: Piece) -> Cells:
+    batch = piece.parse()
+    if stop := batch.stop(_all_names(batch, header)):
+        raise DriftError(stop[1])
+    whole = np.ones(len(batch), dtype=bool)
+    for fault in batch.faults:
+        whole[fault.rows] = False
+    return Cells(batch, np.flatnonzero(whole), _first_fault(batch, header.file))
 
 
 def _all_names(batch: Batch, header: Header) -> Mask:

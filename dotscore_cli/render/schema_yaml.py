@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import cache
 
 from msgspec import Struct, structs
 
@@ -32,12 +33,18 @@ def schema_text(schema: Schema, notes: Sequence[str] = ()) -> str:
 
 def _entries(part: Struct) -> dict[str, object]:
     """The keys that differ from their defaults."""
-    entries = {}
-    for field in structs.fields(part):
-        default = field.default_factory() if callable(field.default_factory) else field.default
-        if (value := getattr(part, field.name)) != default:
-            entries[field.encode_name] = value
-    return {key: entries[key] for key in FIRST_KEYS if key in entries} | entries
+    values = ((key, getattr(part, name), default) for key, name, default in _keys(type(part)))
+    return {key: value for key, value, default in values if value != default}
+
+
+@cache
+def _keys(kind: type[Struct]) -> list[tuple[str, str, object]]:
+    """Each key in the order of writing, with its attribute and its default."""
+    keys = {
+        field.encode_name: (field.name, field.default_factory() if callable(field.default_factory) else field.default)
+        for field in structs.fields(kind)
+    }
+    return [(key, *keys[key]) for key in dict.fromkeys((*FIRST_KEYS, *keys)) if key in keys]
 
 
 def _entry(key: str, value: object, indent: str, numeric: bool) -> Iterator[str]:

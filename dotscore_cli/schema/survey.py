@@ -1,5 +1,6 @@
 """What a data file's columns hold, as far as their cells can tell."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,10 @@ class Column:
         return self.kind in ("number", "category")
 
 
+def likely_id(columns: Iterable[Column]) -> str | None:
+    return next((column.name for column in columns if column.kind == "id" and column.name), None)
+
+
 @dataclass(frozen=True)
 class Survey:
     header: Header
@@ -31,10 +36,6 @@ class Survey:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
-
-    @property
-    def likely_id(self) -> str | None:
-        return next((column.name for column in self.columns if column.kind == "id" and column.name), None)
 
     def column(self, name: str, flag: str) -> Column:
         """The one column that `flag` names."""

@@ -65,5 +65,7 @@ def _run(
 
 
 def _series(values: list[object]) -> Any:
-    numeric = all(isinstance(value, int | float) for value in values)
-    return pd.Series(values, dtype=None if numeric else object)
+    kinds = set(map(type, values))
+    if kinds == {float}:  # far quicker than a Series, and a model may have thousands
+        return np.array(values)
+    return pd.Series(values, dtype=None if all(issubclass(kind, int | float) for kind in kinds) else object)

@@ -47,6 +47,8 @@ def single_terms(table: Table) -> Terms:
     weights = table.column(WEIGHTS)
     _refuse_rivals(table, [position for position in others if position != weights and len(others) > 1])
     if weights is None or weights == names:
+        if len(others) > 1:  # a column of remarks is no rival
+            others = [p for p in others if any(table.notation.number(row.cells[p]) is not None for row in table.rows)]
         if len(others) != 1 or NO_WEIGHTS.fullmatch(fold(table.names[others[0]])):
             among = listed([quoted(name) for name in table.names])
             advice = "Call that column weight. For a weight per class, pass --link softmax."
@@ -59,6 +61,7 @@ def single_terms(table: Table) -> Terms:
             )
     terms = [Term(row.cells[names], _weight(table, row, names, weights), row) for row in table.rows]
     _refuse_repeats(table, terms)
+    terms = terms[:-1] if _is_total(terms) else terms
     errors = table.column(ERRORS)
     if errors is None:
         return Terms(terms)
@@ -66,6 +69,12 @@ def single_terms(table: Table) -> Terms:
     digits = max(len(re.sub(r"[eE].*|\D", "", row.cells[weights]).lstrip("0")) for row in table.rows)
     rounded = f"the weights have at most {digits} digits, so they may be rounded. If so, the scores will differ."
     return Terms(terms, fitted=True, warnings=(rounded,) if digits < 8 else ())
+
+
+def _is_total(terms: list[Term]) -> bool:
+    """Whether the last row only adds up the others."""
+    *others, last = (term.weight for term in terms if isinstance(term.weight, float))
+    return fold(terms[-1].text) in ("total", "sum") and len(others) > 1 and math.isclose(sum(others), last)
 
 
 def class_terms(table: Table, data: Survey | None) -> Terms:

@@ -14,6 +14,7 @@ from dotscore_cli.schema.types import Feature, Weight
 from dotscore_cli.schema.wording import listed, quoted
 
 MOST_REFUSALS = 8
+ANSWERS = ({"no", "yes"}, {"n", "y"})  # one weight for such a column is what yes adds
 Meant = tuple[Term, Meaning]
 
 
@@ -100,6 +101,9 @@ def _refuse_clashes(table: Table, meant: list[Meant]) -> None:
 
 def _number(table: Table, term: Term, name: str, column: Column | None) -> Feature:
     if column and column.odd is not None and column.kind != "number":
+        if isinstance(term.weight, float) and column.levels and set(map(fold, column.levels)) in ANSWERS:
+            no, yes = sorted(set(map(fold, column.levels)))
+            return Feature(name, categories={yes: term.weight, no: 0.0})
         problem = f"the term {quoted(term.text)} weighs a number, but the data's column holds {quoted(column.odd)}"
         raise table.error(term.row, f"{problem}. Give each category a row, as in {name}=LEVEL.")
     return Feature(name, weight=term.weight)

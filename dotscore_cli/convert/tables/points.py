@@ -69,9 +69,14 @@ def card_of(table: Table, data: Survey | None) -> Card:
                 e for e in entries if e.label != SPECIAL and not (numeric and e.count == 0 and _is_word(e.label))
             ]
         features.append((_bins if numeric else _categories)(table, name, entries, column))
-    warnings = _judge_uncoded(table, uncoded)
-    if not bases and all(min(entry.points for entry in entries) == 0 for entries in variables.values()):
-        warnings.append("there are no base points. If optbinning had intercept_based=True, set bias to its intercept_.")
+    # optbinning's intercept_based moves each variable's least points into an intercept that its table leaves out.
+    from_zero = all(min(entry.points for entry in entries) == 0 for entries in variables.values())
+    warnings = _judge_uncoded(table, uncoded, comparable=not from_zero)
+    if from_zero and not bases:
+        advice = "add a row for the variable basepoints, with the scorecard's intercept_ as its points."
+        if all({SPECIAL, "Missing"} <= {entry.label for entry in entries} for entries in variables.values()):
+            raise table.error(None, f"with intercept_based=True, optbinning leaves the base points out. So {advice}")
+        warnings.append(f"there are no base points. If optbinning had intercept_based=True, {advice}")
     return Card(features, base, warnings)
 
 
@@ -145,14 +150,15 @@ def _categories(table: Table, name: str, entries: list[Entry], column: Column | 
     return Feature(name, categories=categories, missing=weights.get(None))
 
 
-def _judge_uncoded(table: Table, uncoded: dict[str, Entry]) -> list[str]:
+def _judge_uncoded(table: Table, uncoded: dict[str, Entry], comparable: bool) -> list[str]:
     """optbinning gives every variable a Special bin, and never lists its codes. Unused ones all get the same points."""
     if not uncoded:
         return []
-    ((usual, times),) = Counter(entry.points for entry in uncoded.values()).most_common(1)
+    ((usual, _),) = Counter(entry.points for entry in uncoded.values()).most_common(1)
+    # Rounding to whole points can leave them one apart.
+    allowed = 1 if all(entry.points.is_integer() for entry in uncoded.values()) else 1e-9
     for name, entry in uncoded.items():
-        # Rounding can leave them a point apart.
-        if entry.count or (times > max(1, len(uncoded) / 2) and abs(entry.points - usual) > 1):
+        if entry.count or (comparable and abs(entry.points - usual) > allowed):
             problem = (
                 f"the {SPECIAL} bin of {name} is in use, with {plain(entry.points)} points, but does not list its codes"
             )

@@ -15,7 +15,8 @@ NAME = r"""(?:`(?P<ticked>[^`]+)`|Q\((?P<mark>['"])(?P<quoted>[^'"]+|[^'"]+['"][
 VALUE = r"""(?:'[^']*'|"[^"]*"|-?[\w.]+)"""
 NUMBER = re.compile(rf"(?P<asis>I\()?{NAME}(?(asis)\))")
 PATSY = re.compile(
-    rf"(?P<call>C\()?{NAME}(?(call)(?:, ?(?:contr\.treatment|Treatment)(?:\((?:\w+ ?= ?)?{VALUE}?\))?)?\))"
+    rf"(?P<call>C\()?{NAME}(?(call)(?:, ?(?:contr\.treatment|Treatment)(?:\((?:\w+ ?= ?)?{VALUE}?\))?)?"
+    r"(?:, ?levels ?= ?\[[^\]]*\])?\))"
     r"\[(?P<contrast>T\.)?(?P<level>.*)\]"
 )
 R_FACTOR = re.compile(

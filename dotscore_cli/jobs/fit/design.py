@@ -15,6 +15,7 @@ from dotscore_cli.schema.errors import DotscoreError
 
 MOST_WEIGHTS = 5000
 MOST_CELLS = 250_000_000
+BLOCK_CELLS = 100_000
 ALIASED = 1e-7  # the share of a column that must be its own, as in R's lm
 
 
@@ -59,12 +60,20 @@ def _check_size(features: Any, outputs: int) -> None:
         )
 
 
+def blocks(matrix: Floats) -> list[Floats]:
+    """Views of some rows at a time, for work that would otherwise copy them all."""
+    rows = max(8 * matrix.shape[1], BLOCK_CELLS // matrix.shape[1])
+    return [matrix[start : start + rows] for start in range(0, len(matrix), rows)]
+
+
 def whitening(centred: Floats) -> tuple[Floats, Mask]:
     """A matrix that makes the columns uncorrelated and of one size, and which columns it keeps.
 
     A solver loses the square of the data's condition number. On such columns it loses nothing.
     """
-    triangle = np.asarray(np.linalg.qr(centred, mode="r"))
+    triangle = centred[:0]
+    for block in blocks(centred):
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
     # Every column is standardised or holds 0 and 1, so one that varies at all has a length of about 1 or more.
     least = ALIASED * np.linalg.norm(triangle, axis=0).clip(min=1)
     kept, rank = np.zeros(len(least), dtype=bool), 0

@@ -1,10 +1,8 @@
 """Fits a model to a data file, and returns it as a proven schema with an account of the fit."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import structs
 from sklearn.pipeline import make_pipeline
 
 from dotscore_cli.jobs.fit.design import design_of
@@ -19,7 +17,7 @@ from dotscore_cli.jobs.init.other_columns import set_aside, with_other_columns
 from dotscore_cli.jobs.init.survey import survey
 from dotscore_cli.load.source import Source
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.survey import Column, Survey
+from dotscore_cli.schema.survey import Column, Survey, likely_id
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.wording import quoted
 
@@ -46,7 +44,7 @@ def fit_schema(source: Source, request: FitRequest) -> Fitted:
         data = survey(stored)
         target, others = _columns(data, request)
         usable = [column for column in others if column.is_feature and column.name]
-        table = read_rows(stored, data, usable, target, request.id or _likely_id(others))
+        table = read_rows(stored, data, usable, target, request.id or likely_id(others))
     targets, classes = classes_of(table.target, link) if family.has_classes else (numbers_of(table.target, link), ())
     features = table.features.loc[:, table.features.nunique(dropna=False) > 1]
     if features.empty:
@@ -67,8 +65,6 @@ def fit_schema(source: Source, request: FitRequest) -> Fitted:
     is_perfect = bool(classes) and not request.l2 and bool((predicted.argmax(axis=1) == targets).all())
     warnings = (*doubts(schema, target.name, table.skipped), *troubles(design, solution, is_perfect))
     schema = with_other_columns(schema, data, request.id, (target.name, *request.ignore))
-    if not data.named:  # nothing else would say where the target stands
-        schema = structs.replace(schema, columns=tuple(data.names))
     return Fitted(schema, report, warnings)
 
 
@@ -81,7 +77,3 @@ def _columns(data: Survey, request: FitRequest) -> tuple[Column, list[Column]]:
         raise DotscoreError(f"{quoted(target.name)} is both --id and --target. Name another column as one of them.")
     aside = set_aside(data, request.id, request.ignore) | {target.name}
     return target, [column for column in data.columns if column.name not in aside]
-
-
-def _likely_id(columns: Sequence[Column]) -> str | None:
-    return next((column.name for column in columns if column.kind == "id" and column.name), None)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from dotscore_cli.core.arrays import Floats, Mask
-from dotscore_cli.jobs.fit.design import whitening
+from dotscore_cli.jobs.fit.design import blocks, whitening
 from dotscore_cli.jobs.fit.families import FAMILIES
 from dotscore_cli.jobs.import_.types import LinkName
 
@@ -30,12 +30,18 @@ class Solution:
 def solve(matrix: Floats, targets: Any, link: LinkName, l2: float, watched: bool = True) -> Solution:
     """Seeing which weights run away takes a second, rougher fit, which is made only if they are `watched`."""
     middle = matrix.mean(axis=0)
-    columns, mixing, kept = matrix - middle, np.eye(len(middle)), np.ones(len(middle), dtype=bool)
+    columns, mixing, kept = (
+        np.subtract(matrix, middle, order="C"),
+        np.eye(len(middle)),
+        np.ones(len(middle), dtype=bool),
+    )
     if not l2:
         mixing, kept = whitening(columns)
         if not kept.any():  # only the bias is left to find
             mixing = np.zeros((len(middle), 1))
-        columns = columns @ mixing
+        for block in blocks(columns):
+            block[:, : mixing.shape[1]] = block @ mixing
+        columns = columns[:, : mixing.shape[1]]
     # The tolerance is absolute, so counts are brought to a size at which it can be met.
     unit = float(targets.mean()) if link == "exp" else 1
     estimator = FAMILIES[link].estimator(l2 / unit, len(targets))

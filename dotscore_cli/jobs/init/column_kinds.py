@@ -29,14 +29,23 @@ PERSONAL = re.compile(
     r"((first|last|full|given|family|middle|sur|user|customer|client|applicant|patient|employee|contact)_?)?name"
     r"|(.*_)?(address|street|e_?mail|phone|telephone|ssn|iban)(_?([0-9]|no|number))?"
 )
+NOTES = re.compile(r"(.*_)?(notes|comments?|remarks?)")
+PARTY = re.compile(
+    r"(.*_)?(company|organi[sz]ation|employer|customer|client|applicant|contact|owner|rep|agent|manager"
+    r"|salesperson|assignee|assigned_to|by)(_name)?"
+)
+# And these to a name as it is written, and to cells.
+NUMBERED = re.compile(r".*(#|№|[ _](no|nr|num|number)\.?)", re.IGNORECASE)
+CONTACT = re.compile(r"\S+@\S+\.\w+|\d+\w? .* (st|street|rd|road|ave|avenue|lane|drive|blvd|way)\b.*", re.IGNORECASE)
 
 
 def column_of(name: str, tally: Tally, rows: int) -> Column:
     levels = None if tally.levels is None else tuple(sorted(tally.levels, key=_place))
-    return Column(name, _kind(_snake_case(name), tally, rows), tally.filled < rows, levels, tally.odd)
+    return Column(name, _kind(name, tally, rows), tally.filled < rows, levels, tally.odd)
 
 
-def _kind(name: str, tally: Tally, rows: int) -> Kind:
+def _kind(heading: str, tally: Tally, rows: int) -> Kind:
+    name = _snake_case(heading)
     if tally.nested:
         return "text"
     if not tally.filled:
@@ -56,7 +65,12 @@ def _kind(name: str, tally: Tally, rows: int) -> Kind:
     )
     if not tally.fractions and ((unique and INDEX_NAME.fullmatch(name)) or (scattered and ID_NAME.fullmatch(name))):
         return "id" if unique else "text"
-    if unique and _numbers_the_rows(tally) and not TIME_NAME.search(name):
+    is_numbered = NUMBERED.fullmatch(heading) and len(set(map(len, tally.sample))) == 1 and len(tally.sample[0]) > 2
+    if (
+        unique
+        and (is_numbered or _numbers_the_rows(tally))
+        and not (TIME_NAME.search(name) or PERSONAL.fullmatch(name))
+    ):
         return "id"
     # A few values under such a name are a choice, as in email: yes.
     if PERSONAL.fullmatch(name) and (len(counts) > 2 if tally.odd else scattered and min(map(len, counts)) > 6):
@@ -65,7 +79,18 @@ def _kind(name: str, tally: Tally, rows: int) -> Kind:
         return "number"
     if unique and not any(re.search(r"[\s@]", cell) for cell in tally.sample) and _mostly(re.compile(r".*\d.*"), tally):
         return "id"
-    return "text" if scattered or sum(map(len, counts)) > LONGEST_CATEGORY * len(counts) else "category"
+    is_long = sum(map(len, counts)) > LONGEST_CATEGORY * len(counts)
+    return "text" if scattered or is_long or _is_private(name, tally, counts) else "category"
+
+
+def _is_private(name: str, tally: Tally, counts: Counter[str]) -> bool:
+    """Notes, names and addresses that repeat often enough to pass for categories."""
+    if _mostly(CONTACT, tally) or (NOTES.fullmatch(name) and any(" " in level for level in counts)):
+        return True
+    if not PARTY.fullmatch(name):
+        return False
+    people = sum(level.istitle() and " " in level for level in counts)
+    return 2 * list(counts.values()).count(1) >= len(counts) > 2 or 2 * people > len(counts)
 
 
 def _numbers_the_rows(tally: Tally) -> bool:

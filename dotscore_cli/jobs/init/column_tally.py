@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dotscore_cli.core.arrays import Floats
+from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.load.buffers import as_text
 from dotscore_cli.load.numbers import read_numbers
 from dotscore_cli.schema.names import tidy
@@ -32,25 +32,33 @@ class Tally:
     sample: list[str] = field(default_factory=list)  # the first cells that are not empty
     levels: Counter[str] | None = field(default_factory=Counter)
 
-    def add(self, texts: pa.Array, numbers: Floats) -> None:
+    def distinct(self, texts: pa.Array) -> tuple[pa.Array, Ints | None]:
+        """The cells to read and how often each occurs, or every cell where nothing more is learned by counting."""
+        if self.levels is None and (self.repeats or self.fractions):
+            return texts, None
+        counts = pc.value_counts(texts)
+        return counts.field(0), counts.field(1).to_numpy()
+
+    def add(self, column: pa.Array, texts: pa.Array, counts: Ints | None, numbers: Floats) -> None:
+        """`numbers` are those of `texts`, which stand for the `column`."""
         finite, odd, filled = np.isfinite(numbers), np.isinf(numbers), ~np.isnan(numbers)
-        self.filled += int(filled.sum())
-        self.numbers += int(finite.sum())
+        self.filled += int((filled if counts is None else counts[filled]).sum())
+        self.numbers += int((finite if counts is None else counts[finite]).sum())
         self.fractions = self.fractions or bool((numbers[finite] % 1).any())
         if self.odd is None and odd.any():
             self.odd = texts[int(odd.argmax())].as_py().strip()
-        if not filled.all():
-            texts = texts.filter(pa.array(filled))
-        self.sample += map(tidy, texts[: SAMPLE - len(self.sample)].to_pylist())
-        if self.levels is not None or not (self.repeats or self.fractions):
-            self._count(texts)
+        if wanted := SAMPLE - len(self.sample):
+            if not filled.all():
+                column = column.filter(pc.invert(pc.is_in(column, texts.filter(pa.array(~filled)))))
+            self.sample += map(tidy, column[:wanted].to_pylist())
+        if counts is not None:
+            self._count(texts if filled.all() else texts.filter(pa.array(filled)), counts[filled])
 
-    def _count(self, texts: pa.Array) -> None:
-        counts = pc.value_counts(texts)
-        self.repeats |= len(counts) < len(texts)
+    def _count(self, texts: pa.Array, counts: Ints) -> None:
+        self.repeats |= bool((counts > 1).any())
         most = MOST_FRACTIONS if self.fractions and self.odd is None else MOST_LEVELS
         if self.levels is not None and len(counts) <= most:
-            for level, count in zip(counts.field(0).to_pylist(), counts.field(1).to_pylist(), strict=True):
+            for level, count in zip(texts.to_pylist(), counts.tolist(), strict=True):
                 self.levels[tidy(level)] += count
         if self.levels is not None and max(len(counts), len(self.levels)) > most:
             self.levels = None
@@ -58,16 +66,18 @@ class Tally:
 
 def add_batch(tallies: Sequence[Tally], columns: Sequence[pa.Array], notation: Notation) -> None:
     """Reads the numbers of all columns in one call, since a wide file has thousands."""
-    texts = {}
-    for position, (tally, cells) in enumerate(zip(tallies, columns, strict=True)):
+    parts = []
+    for tally, cells in zip(tallies, columns, strict=True):
         tally.temporal |= pa.types.is_temporal(cells.type)
         tally.nested |= _has_no_text(cells.type)
         if not tally.nested and len(cells):
-            texts[str(position)] = as_text(cells)
-    for (label, cells), numbers in zip(
-        texts.items(), read_numbers(pa.record_batch(texts), notation, EMPTIES), strict=True
-    ):
-        tallies[int(label)].add(cells, numbers)
+            parts.append((tally, column := as_text(cells), *tally.distinct(column)))
+    if not parts:
+        return
+    joined = pa.concat_arrays([texts for _, _, texts, _ in parts])
+    (numbers,), start = read_numbers(pa.record_batch({"": joined}), notation, EMPTIES), 0
+    for tally, column, texts, counts in parts:
+        tally.add(column, texts, counts, numbers[start : (start := start + len(texts))])
 
 
 def _has_no_text(kind: pa.DataType) -> bool:

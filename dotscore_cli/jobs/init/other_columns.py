@@ -6,7 +6,7 @@ from msgspec import structs
 
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.names import Names
-from dotscore_cli.schema.survey import Survey
+from dotscore_cli.schema.survey import Survey, likely_id
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.wording import quoted, suggestion
 
@@ -37,9 +37,11 @@ def with_other_columns(schema: Schema, data: Survey | None, id_column: str | Non
         taken.update(data.header.names[position] for entry in entries for position in data.header.lookup.glob(entry))
         others = [column for column in data.columns if column.name not in taken]
         if id_column is None:
-            id_column = next((column.name for column in others if column.kind == "id" and column.name), None)
+            id_column = likely_id(others)
         entries += [column.name for column in others]
-        if others and not data.named:  # nothing else would say where the features stand
+        if (
+            len(data.columns) > len(schema.features) and not data.named
+        ):  # nothing else would say where the features stand
             schema = structs.replace(schema, columns=tuple(data.names))
     return structs.replace(
         schema, id=id_column, ignore=tuple(name for name in dict.fromkeys(entries) if name != id_column)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from dotscore_cli.convert.tables.table import Row, Table
 from dotscore_cli.load.readers import open_reader
 from dotscore_cli.load.source import Source
-from dotscore_cli.load.text_columns import all_cells
+from dotscore_cli.load.text_columns import cells_of, text_pieces
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.notation import PLAIN
@@ -38,7 +38,7 @@ def _read(source: Source) -> Table:
     notation = PLAIN
     with open_reader(source, None) as reader:
         names = reader.header.names
-        for cells in all_cells(reader):
+        for cells in (cells_of(reader.header, piece) for piece in text_pieces(reader)):
             if cells.fault:
                 raise DriftError(cells.fault)
             notation, lines = cells.batch.notation, cells.batch.lines(cells.rows)

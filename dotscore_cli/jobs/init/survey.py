@@ -1,15 +1,18 @@
 """Reads a whole data file with no schema at hand, and says what each column holds."""
 
 from collections import Counter
+from contextlib import closing
+from functools import partial
 
 from dotscore_cli.core.arrays import Ints
 from dotscore_cli.jobs.init.column_kinds import column_of
 from dotscore_cli.jobs.init.column_tally import Tally, add_batch
 from dotscore_cli.jobs.stray_rows import totals_row
+from dotscore_cli.jobs.threads import Threads
 from dotscore_cli.load.batch import Batch
 from dotscore_cli.load.readers import open_reader
 from dotscore_cli.load.source import Source
-from dotscore_cli.load.text_columns import all_cells
+from dotscore_cli.load.text_columns import cells_of, text_pieces
 from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.names import tidy
@@ -19,11 +22,11 @@ from dotscore_cli.schema.wording import quoted
 
 def survey(source: Source) -> Survey:
     """Rows that cannot be split into cells, and a row of totals, are left out. Scoring will report them."""
-    with open_reader(source, None) as reader:
+    with open_reader(source, None) as reader, closing(Threads()) as threads:
         header, rows, fault = reader.header, 0, None
         _refuse_repeats(header)
         tallies = [Tally() for _ in header.names]
-        for cells in all_cells(reader):
+        for cells in threads.map(partial(cells_of, header), text_pieces(reader)):
             kept, fault = cells.rows, fault or cells.fault
             if source.is_delimited and totals_row(cells.batch, [0], kept[-1:]) and not _is_level(cells.batch, kept):
                 kept = kept[:-1]

@@ -94,6 +94,7 @@ def _is_row(record: Candidate, below: Sequence[Candidate]) -> bool:
     if not numbers or _names_numbers(record, below):
         return False
     first, *others = (cell.strip() for cell in record.cells)
+    others = others[others[:1] == ["index"] :]
     if first in ("", "index") and others == [str(count) for count in range(len(others))]:  # pandas, with its index
         return False
     # pandas numbers the columns that have no names, and years name columns too.
