@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=dotscore.schema.json
-# Multinomial logistic regression on the UCI Wine data, written by examples/fit_wine.py.
+# Multinomial logistic regression on the UCI Wine data, fitted by scikit-learn on standardised columns with C=1.
 dotscore: 1
 name: wine
 id: sample
