@@ -259,3 +259,23 @@ def test_a_npy_file_cut_anywhere_is_a_finding():
 def test_what_cannot_be_read_is_refused(keys, more, words):
     with pytest.raises(DotscoreError, match=words):
         run(keys, **more)
+
+
+@pytest.mark.parametrize(
+    ("cell", "rule"),
+    [
+        ("[1, null]", "empty-cell"),
+        ("[NaN, 1]", "empty-cell"),
+        ("null", "empty-cell"),
+        ("[]", "empty-cell"),
+        ('[1, "a"]', "bad-number"),
+        ("[1e999, 1]", "bad-number"),
+        ("[1, 2, 3]", "width-mismatch"),
+        ("7", "type-changed"),
+    ],
+)
+def test_a_bad_list_is_found_among_many_lines_of_json(cell, rule):
+    good = '{"id": 12345678901234567891, "v": [0.1, 2]}\n' * 50
+    assert matches(("k.jsonl", good), naming={"id": "id"})[0] == ("12345678901234567891", 3 * 0.1 + 8)
+    (finding,) = findings(("k.jsonl", f'{good}{{"id": 1, "v": {cell}}}\n{good}'))
+    assert (finding.rule, finding.line) == (rule, 51)

@@ -12,7 +12,7 @@ from dotscore_cli.cli.gating import Form, GateFormat, Gating, ReportFormat
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.reading import Reading
 from dotscore_cli.cli.writing import format_of
-from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.options import refuse_clash
 
 
 def check(
@@ -49,8 +49,7 @@ def check(
     from dotscore_cli.render.findings import report_text
 
     chosen = format_ or format_of(gating.output, get_args(ReportFormat), refuse_unknown=False)
-    if profile is not None and header_only:
-        raise DotscoreError("--profile is for values, and --header-only reads none. Keep one.")
+    refuse_clash("check", {"profile": profile, "header_only": header_only})
 
     def prepare(loaded: SchemaFile, files: Sequence[str], unchecked: bool) -> job.Task:
         healthy = None if header_only else find_profile(loaded.schema, loaded.path, profile)

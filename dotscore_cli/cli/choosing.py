@@ -10,12 +10,11 @@ import typer
 from dotscore_cli.cli.reading import Reading
 from dotscore_cli.cli.writing import Keep
 from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.options import MOST_REASONS
 from dotscore_cli.schema.wording import quoted
 
 if TYPE_CHECKING:
     from dotscore_cli.jobs.scoring.run import Request
-
-MOST_REASONS = 1000
 
 
 @dataclass(frozen=True)

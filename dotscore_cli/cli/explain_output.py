@@ -3,7 +3,7 @@
 from functools import partial
 
 from dotscore_cli.cli.explaining import Explaining
-from dotscore_cli.cli.running import Output
+from dotscore_cli.cli.output import Output
 from dotscore_cli.cli.writing import RECORD_FORMATS
 from dotscore_cli.core.explain.explainer import Explainer
 from dotscore_cli.jobs.scoring import explain

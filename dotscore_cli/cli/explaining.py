@@ -8,6 +8,7 @@ import typer
 from dotscore_cli.cli.choosing import Choosing
 from dotscore_cli.cli.writing import RECORD_FORMATS
 from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.options import refuse_clash
 
 if TYPE_CHECKING:
     from dotscore_cli.core.explain.shown import Shown
@@ -40,16 +41,13 @@ class Explaining:
     trace: Annotated[bool, typer.Option("--trace", help="Show each layer's values and shape.")] = False
 
     def refuse_clashes(self, choosing: Choosing, format_: str) -> None:
+        refuse_clash("explain", vars(self) | vars(choosing))
         records = format_ in RECORD_FORMATS
         only_summary = self.summary and format_ != "html"
         per_row = {"--flip": self.flip, "--trace": self.trace}
         about_rows = {**per_row, "--long": self.long, "--reasons": choosing.reasons, "--keep": choosing.keep}
         ordering = {"--top": self.top is not None, "--sort": self.sort}
         clashes = [
-            (
-                self.against and choosing.baseline is not None,
-                "--against and --baseline each say what to compare with. Keep one.",
-            ),
             *(
                 (
                     only_summary and given,

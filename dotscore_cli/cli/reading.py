@@ -55,16 +55,16 @@ class Reading:
         """The schema, with the id and the ignored columns that the flags give it."""
         from msgspec import structs
 
-        schema = loaded.schema
-        id_column = schema.id if self.id_column is None else self.id_column
-        ignore = (*schema.ignore, *(self.ignore or ()), *([] if schema.id is None else [schema.id]))
+        from dotscore_cli.schema.other_columns import with_other_columns
+
+        schema = with_other_columns(loaded.schema, self.id_column, self.ignore or ())
         if self.no_header and self.by_name:
             raise DotscoreError("--by-name needs names, and --no-header says that there are none. Keep one.")
         if self.no_header and schema.columns is None:
             if self.id_column is not None:
                 raise DotscoreError("with --no-header, --id needs the schema's columns to say where it stands.")
-            id_column = None
-        return replace(loaded, schema=structs.replace(schema, id=id_column, ignore=ignore))
+            schema = structs.replace(schema, id=None)
+        return replace(loaded, schema=schema)
 
     def source(self, path: str) -> "Source":
         from dotscore_cli.load.source import COMPRESSIONS, FORMATS, ReadOptions, Source

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from dotscore_cli.cli.choosing import Choosing
 from dotscore_cli.cli.exits import tell
-from dotscore_cli.cli.output import Output as Output
+from dotscore_cli.cli.output import Output
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.writing import RECORD_FORMATS, Writing, format_of
 from dotscore_cli.core.model import Model

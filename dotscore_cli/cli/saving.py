@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,9 +11,6 @@ from dotscore_cli.schema.errors import DotscoreError
 
 if TYPE_CHECKING:
     from dotscore_cli.schema.types import Schema
-
-# A file behind one of these was opened by the shell, for this run.
-STREAMS = ("/dev/stdout", "/dev/fd/")
 
 
 @dataclass(frozen=True)
@@ -34,34 +30,18 @@ class Saving:
 
     def check(self, *inputs: str | None) -> None:
         """Comes before the work, so that none is done in vain."""
-        from dotscore_cli.load.source import COMPRESSIONS
         from dotscore_cli.render.files import refuse_overlap
+        from dotscore_cli.render.saved_schema import require_schema_path
 
         if inputs.count("-") > 1:
             raise DotscoreError("standard input can be read only once. Name a file in place of one -.")
         refuse_overlap([path for path in inputs if path is not None], [self.output])
-        if self.output.lower().rpartition(".")[2] in COMPRESSIONS:
-            raise DotscoreError(f"{self.output}: a schema is not compressed. End its name with .yaml.")
-        path = Path(self.output)
-        if self.output != "-" and not self.force and path.is_file() and not self.output.startswith(STREAMS):
-            raise DotscoreError(f"{self.output} exists. Choose another file, or pass --force to replace it.")
+        require_schema_path(self.output, self.force)
 
     def save(self, schema: "Schema", notes: Sequence[str] = (), unfinished: bool = False) -> None:
-        """`notes` head the file. Only an `unfinished` schema, whose NaN weights become null, may fail to load."""
-        from dotscore_cli.load.schema_file import parse_schema
-        from dotscore_cli.render.files import open_output
-        from dotscore_cli.render.schema_yaml import schema_text
+        from dotscore_cli.render.saved_schema import write_schema
 
-        content = schema_text(schema, notes).encode()
-        if not unfinished:
-            try:
-                parse_schema("line", content)
-            except DotscoreError as error:
-                problem = str(error).partition(": ")[2]
-                raise DotscoreError(f"the schema would not load, so nothing was written: {problem}") from error
-        self.check()
-        with open_output(self.output) as file:
-            file.write(content)
+        write_schema(schema, self.output, self.force, notes, unfinished)
 
     def suggest(self, command: str, data: str | None, lead: str = "Next", flags: Sequence[str] = ()) -> None:
         """Says what to run on the new schema."""

@@ -9,7 +9,7 @@ from dotscore_cli.cli.choosing import Choosing
 from dotscore_cli.cli.exits import DONE
 from dotscore_cli.cli.reading import DataPath, Reading, SchemaPath
 from dotscore_cli.cli.writing import RECORD_FORMATS, Writing
-from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.options import refuse_clash
 
 Format = Literal["csv", "tsv", "jsonl", "parquet", "table", "markdown"]
 
@@ -38,8 +38,7 @@ def score(
       dotscore score leads.yaml leads.csv --pick highest --limit 50 --keep name
     """
     chosen = writing.format(format_, get_args(Format))
-    if choosing.baseline is not None and choosing.reasons is None:
-        raise DotscoreError("a baseline changes no score, so score takes --baseline only with --reasons.")
+    refuse_clash("score", vars(choosing))
     loaded, source = reading.schema(schema), reading.source(data)
 
     from dotscore_cli.cli.running import running

@@ -38,6 +38,7 @@ class ReadOptions:
     piece_size: int | None = None  # in bytes
     may_be_empty: bool = False  # no rows give an empty result, and no finding
     fragment: bool = False  # these are some of the rows, so their numbers mean nothing and none is the last
+    vectors: str | None = None  # the JSON key whose lists are wanted as numbers, and need not keep their digits
 
 
 @dataclass(frozen=True)

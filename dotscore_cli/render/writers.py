@@ -52,8 +52,7 @@ class ParquetWriter:
         self._size = 0
 
     def encode(self, records: Flat) -> pa.RecordBatch:
-        columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in records.arrays()]
-        return pa.RecordBatch.from_arrays(columns, names=records.names)
+        return records.batch()
 
     def write(self, encoded: pa.RecordBatch) -> None:
         self._waiting.append(encoded)

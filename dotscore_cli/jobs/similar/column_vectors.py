@@ -49,7 +49,8 @@ class ListColumn:
     names: Sequence[str] = ()
 
     def __init__(self, source: Source, schema: Schema, id_column: str | None, sample: pa.Array) -> None:
-        self._source, self._model = replace(source, options=replace(source.options, by_name=True)), Model(schema)
+        options = replace(source.options, by_name=True, vectors=schema.id)
+        self._source, self._model = replace(source, options=options), Model(schema)
         self._id, self.name = id_column, source.name
         widths, coordinates = read_lists(sample)
         self.width, self.precision = int(widths[(widths > 0).argmax()]), coordinates.dtype

@@ -42,6 +42,10 @@ class JsonBatch(TextBatch):
         super().__init__(cells, PLAIN, faults, source)
         self._stop = stop
 
+    def kept(self, position: int) -> pa.Array:
+        column = self.column(position)
+        return column if pa.types.is_list(column.type) else super().kept(position)
+
     def stop(self, bad: Mask) -> tuple[int, Finding] | None:
         return self._stop
 
@@ -74,6 +78,8 @@ class ObjectParser:
             return None
         for key in self._keys:
             types[key] = ARROW_TYPES.get(self._kinds.get(key, ""), pa.null())
+            if key == self._source.options.vectors and self._kinds.get(key) == "a list":
+                types[key] = pa.list_(pa.float64())
             if key in self._as_typed and self._kinds.get(key) == "a number":
                 # Quotes around the number keep its digits, where a float would merge long ids.
                 spellings = "|".join({re.escape(json.dumps(key, ensure_ascii=escaped)) for escaped in (True, False)})
