@@ -75,6 +75,12 @@ def test_what_skl2onnx_writes(model, target, link, kind):
     assert_matches(to_onnx(fitted, rows[:1], options=options), ROWS, {"X": rows}, link)
 
 
+def test_a_zipmap_of_doubles_which_onnx_runtime_lacks():
+    model = chain(pp.StandardScaler(), lm.LogisticRegression()).fit(ROWS.to_numpy(), GRADE)
+    schema = proven(convert_graph(to_onnx(model, ROWS.to_numpy()), list(ROWS), "test"))
+    np.testing.assert_allclose(scored(schema, ROWS).filter(like="probability"), model.predict_proba(ROWS.to_numpy()))
+
+
 def test_the_log_odds_do_not_double():
     model = chain(pp.StandardScaler(), lm.LogisticRegression()).fit(ROWS.to_numpy(), WORSE)
     schema = proven(convert_graph(to_onnx(model, ROWS.to_numpy(np.float32)), list(ROWS), "test"))

@@ -96,6 +96,7 @@ EXACT = [
     (derived(apply("if", apply("equal", X, -9), 0, X)), {"-9": 1, "-8": -15}),
     (derived(apply("if", apply("greaterThan", X, 2), 10, 20)), {"2": 41, "2.1": 21, "NA": None}),
     (derived(apply("isMissing", X), SLOPE * 2, mining='missingValueReplacement="4"'), {"3": 7, "NA": 9}),
+    (derived(apply("isMissing", X)), {"3": 1, "NA": 3}),
     (derived(f'<NormContinuous field="x">{POINTS}</NormContinuous>'), {"12": 4, "30": 13}),
     (derived('<NormDiscrete field="x" value="a"/>', kind=TEXT), {"a": 3, "b": 1, "NA": None}),
     (derived(cut(), LEVEL, TEXT), {"5": 3, "5.5": 1, "9": 1, "NA": 1}),
@@ -192,6 +193,8 @@ REFUSED = [
     ),
     (scorecard('<CompoundPredicate booleanOperator="or">' * 2000 + "</CompoundPredicate>" * 2000), "nested"),
     ('<!DOCTYPE PMML [<!ENTITY a "b">]><PMML>&a;</PMML>', "entities"),
+    ('<!DOCTYPE PMML [<!ATTLIST a b CDATA "c">]><PMML/>', "DOCTYPE"),
+    (f'<PMML xmlns="{"n" * 999}"/>', "namespace"),
     ("<html/>", "not PMML"),
     (regression()[:200], "not valid XML"),
 ]

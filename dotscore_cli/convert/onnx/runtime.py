@@ -30,15 +30,17 @@ class Feed:
 def run_graph(model: Any, feeds: list[Feed], outcome: Outcome, linked: bool, probes: Probes) -> Answers:
     net, count = outcome.net, len(next(iter(probes.values())))
     wanted = sorted({name for name, _, _ in net.scores} | {name for name in (outcome.output, outcome.label) if name})
-    session = _session(model, wanted)
+    # A ZipMap only labels its input, and ONNX Runtime has none for doubles.
+    zipped = {node.output[0]: node.input[0] for node in model.graph.node if node.op_type == "ZipMap"}
+    tensors = [zipped.get(name, name) for name in wanted]
+    session = _session(model, tensors)
     tables = [np.array([_cells(feed, source, probes, count) for source in feed.sources], feed.kind).T for feed in feeds]
     batch = math.prod(feeds[0].shape) // len(feeds[0].sources)
     found: dict[str, list[Any]] = {name: [] for name in wanted}
     for row in range(count):
         given = {feed.name: np.resize(table[row], feed.shape) for feed, table in zip(feeds, tables, strict=True)}
-        for name, result in zip(wanted, session.run(wanted, given), strict=True):
-            is_map = isinstance(result, list)
-            found[name].append(_unzipped(result[0], net.classes) if is_map else np.reshape(result, (batch, -1))[0])
+        for name, result in zip(wanted, session.run(tensors, given), strict=True):
+            found[name].append(np.reshape(result, (batch, -1))[0])
     scores = np.column_stack([sign * np.array(found[name])[:, column] for name, column, sign in net.scores])
     if any(feed.kind == np.float32 for feed in feeds):
         scores = scores.astype(np.float32)  # whatever it was widened to on the way
@@ -54,11 +56,6 @@ def _cells(feed: Feed, source: Source, probes: Probes, count: int) -> list[objec
     return list(map(str, values)) if feed.kind.kind == "O" else values
 
 
-def _unzipped(probabilities: dict[Any, float], classes: tuple[str, ...]) -> Any:
-    by_name = {str(label): probability for label, probability in probabilities.items()}
-    return np.array([by_name[label] for label in classes], np.float32)
-
-
 def _session(model: Any, wanted: list[str]) -> Any:
     model = copy.deepcopy(model)
     graph = model.graph
@@ -66,8 +63,10 @@ def _session(model: Any, wanted: list[str]) -> Any:
         twin = helper.make_node(node.op_type, node.input, [name + RAW for name in node.output], domain=node.domain)
         twin.attribute.extend(each for each in node.attribute if each.name != "post_transform")
         graph.node.append(twin)
-    present = {output.name for output in graph.output}
-    graph.output.extend(helper.make_empty_tensor_value_info(name) for name in wanted if name not in present)
+    for node in [node for node in graph.node if node.op_type == "ZipMap"]:
+        graph.node.remove(node)
+    del graph.output[:]
+    graph.output.extend(map(helper.make_empty_tensor_value_info, dict.fromkeys(wanted)))
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = FATAL, 1

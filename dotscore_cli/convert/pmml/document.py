@@ -1,17 +1,12 @@
-"""Parses a PMML file, and refuses whatever it holds that is not known to be expressed or harmless."""
+"""Reads PMML's elements, and refuses whatever is not known to be expressed or harmless."""
 
 import math
-from typing import IO
-from xml.etree.ElementTree import Element, ParseError
-
-from defusedxml import DefusedXmlException, ElementTree
+from xml.etree.ElementTree import Element
 
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.notation import PLAIN
 from dotscore_cli.schema.wording import quoted
 
-MAX_SIZE = 64 << 20
-MAX_DEPTH = 50
 # These describe a model, or matter only to a predictor that names them, which is refused there.
 PASSED_OVER = {
     *("Extension", "Header", "MiningBuildTask", "ModelStats", "ModelExplanation", "ModelVerification", "Taxonomy"),
@@ -77,29 +72,7 @@ KNOWN = {
 ONCE = {*PARTS.split(), "Characteristics", "PPMatrix", "ParamMatrix", "ParameterList", "FactorList", "CovariateList"}
 
 
-def parse_pmml(file: IO[bytes]) -> Element:
-    """The root, with the namespace taken off every tag."""
-    content = b""
-    while len(content) <= MAX_SIZE and (more := file.read(MAX_SIZE)):
-        content += more
-    if len(content) > MAX_SIZE:
-        raise DotscoreError(f"the file is over {MAX_SIZE >> 20} MiB, the limit for PMML.")
-    try:
-        root: Element = ElementTree.fromstring(content)
-    except DefusedXmlException as error:
-        raise DotscoreError("the file declares XML entities, which are not read. Remove its DOCTYPE.") from error
-    except (ParseError, ValueError, LookupError) as error:  # the last two for an encoding that expat lacks
-        raise DotscoreError(f"this is not valid XML: {error}. Export it again.") from error
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    if root.tag != "PMML":
-        raise DotscoreError(f"this is not PMML: its root element is {quoted(root.tag)}.")
-    return root
-
-
-def require_known(element: Element, depth: int = 0) -> None:
-    if depth > MAX_DEPTH:
-        raise DotscoreError(f"the XML is nested more than {MAX_DEPTH} deep, which is the limit.")
+def require_known(element: Element) -> None:
     if element.tag not in KNOWN:
         return
     attributes, children = (names.split() for names in KNOWN[element.tag])
@@ -108,7 +81,7 @@ def require_known(element: Element, depth: int = 0) -> None:
             raise inexpressible(f"{child.tag} in {called(element)}")
         if child.tag in ONCE and element.find(child.tag) is not child:
             raise DotscoreError(f"{called(element)} has more than one {child.tag}. Export it again.")
-        require_known(child, depth + 1)
+        require_known(child)
     for name in element.attrib:
         if name not in attributes and not name.startswith("{"):
             raise bad_attribute(element, name)

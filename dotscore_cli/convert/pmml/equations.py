@@ -75,7 +75,7 @@ def _feature(source: Field, names: list[str], equations: list[Equation], empty_l
     weigh = partial(_weigh, names, equations, empty_level_is_zero)
     lines = {name: each.line for name, each in used.items() if each.line and _is_sloped(name, equations)}
     orders = any(expression.orders for expression in used.values())
-    if source.is_closed or not (lines or orders):
+    if source.is_closed or not (lines or orders or (source.is_continuous and not mentioned)):
         return category_feature(source, mentioned, weigh)
     if not lines:
         return bins_feature(source, mentioned, weigh)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from dotscore_cli.core.arrays import Floats, Mask
+from dotscore_cli.core.arrays import Floats, Ints, Mask
 from dotscore_cli.jobs.fit.design import blocks, whitening
 from dotscore_cli.jobs.fit.families import FAMILIES
 from dotscore_cli.jobs.import_.types import LinkName
@@ -27,33 +27,32 @@ class Solution:
     converged: bool
 
 
-def solve(matrix: Floats, targets: Any, link: LinkName, l2: float, watched: bool = True) -> Solution:
-    """Seeing which weights run away takes a second, rougher fit, which is made only if they are `watched`."""
-    middle = matrix.mean(axis=0)
-    columns, mixing, kept = (
-        np.subtract(matrix, middle, order="C"),
-        np.eye(len(middle)),
-        np.ones(len(middle), dtype=bool),
-    )
+def solve(matrix: Floats, targets: Any, link: LinkName, l2: float, without: Ints | None = None) -> Solution:
+    """Seeing which weights run away takes a second, rougher fit, which is not made for a trial `without` some rows."""
+    rows = np.delete(np.arange(len(targets)), [] if without is None else without)
+    columns, targets = matrix[rows], targets[rows]  # a copy, which is then written over
+    middle, spans = columns.mean(axis=0), np.ptp(columns, axis=0)
+    columns -= middle
+    mixing, kept = np.eye(len(middle)), np.ones(len(middle), dtype=bool)
     if not l2:
         mixing, kept = whitening(columns)
         if not kept.any():  # only the bias is left to find
             mixing = np.zeros((len(middle), 1))
         for block in blocks(columns):
             block[:, : mixing.shape[1]] = block @ mixing
-        columns = columns[:, : mixing.shape[1]]
+        columns = np.ascontiguousarray(columns[:, : mixing.shape[1]])
     # The tolerance is absolute, so counts are brought to a size at which it can be met.
     unit = float(targets.mean()) if link == "exp" else 1
     estimator = FAMILIES[link].estimator(l2 / unit, len(targets))
     found = []
-    for tolerance in (ROUGH, FINE) if watched and link != "identity" and not l2 else (FINE,):
+    for tolerance in (ROUGH, FINE) if without is None and link != "identity" and not l2 else (FINE,):
         settings = {} if link == "identity" else {"tol": tolerance}
         with warnings.catch_warnings(record=True, action="always") as caught:
             estimator.set_params(**settings).fit(columns, targets / unit if link == "exp" else targets)
         found.append(estimator.coef_ @ mixing.T)
     estimator.coef_, estimator.n_features_in_ = found[-1], len(middle)
     estimator.intercept_ = estimator.intercept_ - found[-1] @ middle + np.log(unit)
-    moved = np.abs(np.atleast_2d(found[-1] - found[0])).max(axis=0) * np.ptp(matrix, axis=0)
+    moved = np.abs(np.atleast_2d(found[-1] - found[0])).max(axis=0) * spans
     converged = not any(issubclass(each.category, ConvergenceWarning) for each in caught)
     return Solution(estimator, ~kept, moved > RUNAWAY, converged)
 
@@ -75,9 +74,8 @@ def held_out(matrix: Floats, targets: Any, link: LinkName, l2: float) -> tuple[A
     tried, predicted = [], []
     for fold in range(FOLDS):
         rows = order[fold::FOLDS]
-        rest = np.delete(np.arange(len(targets)), rows)
         tried.append(targets[rows])
-        solution = solve(matrix[rest], targets[rest], link, l2, watched=False)
+        solution = solve(matrix, targets, link, l2, without=rows)
         predicted.append(predictions(solution.estimator, matrix[rows]))
         if sum(map(len, tried)) >= ENOUGH_HELD_OUT and rarest >= FOLDS:
             break

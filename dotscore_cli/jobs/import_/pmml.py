@@ -2,8 +2,8 @@
 
 from msgspec import structs
 
-from dotscore_cli.convert.pmml.document import parse_pmml
 from dotscore_cli.convert.pmml.model import pmml_schema
+from dotscore_cli.convert.pmml.xml_file import parse_pmml
 from dotscore_cli.jobs.import_.types import Imported, ImportRequest
 from dotscore_cli.schema.errors import DotscoreError
 
