@@ -126,6 +126,7 @@ def test_drift_across_zero_is_not_a_change_of_sign():
     random = np.random.default_rng(0)
     assert of_one(random.normal(0.3, 1, 3000), random.normal(-0.3, 1, 3000)) == []
     assert "negated" in of_one(random.exponential(1, 3000) - 1, 1 - random.exponential(1, 3000))[0]
+    assert "negated" in of_one(random.normal(9, 1, 3000), random.normal(-9.4, 1, 3000))[0]
     assert "negated" in of_one(random.normal(1, 1, 3000), random.normal(-1, 1, 3000))[0]
 
 

@@ -51,6 +51,7 @@ def test_every_swap_in_a_logistic_model_is_named():
 
 BUGS = {
     "probability as score": (sigmoid(MODEL.scores), "link", []),
+    "percent": (100 * sigmoid(MODEL.scores), "link", []),
     "the other class": (-MODEL.scores, "link", []),
     "no bias": (MODEL.scores - 0.7, "bias", []),
     "double bias": (MODEL.scores + 0.7, "bias", []),
@@ -208,6 +209,12 @@ def test_pairs_that_fit_equally_are_all_named():
     assert "equally well that production has a and c" in finding.advice[-1]
 
 
+def test_a_swap_of_columns_that_move_together_is_no_change_of_unit():
+    a = np.random.default_rng(0).normal(size=50).round(2)
+    schema = schema_of(features=[{"name": "a", "weight": 0.7}, {"name": "b", "weight": 0.2}])
+    assert cause(schema, {"a": a, "b": 3 * a, "score": 0.7 * 3 * a + 0.2 * a}) == ("permutation", ["a", "b"])
+
+
 def test_a_swap_among_many_features():
     model = random_linear(700, 150)
     for order in (moved(150, 17, 140), moved(150, 3, 90, 55, 120)):
@@ -241,6 +248,13 @@ CARD_BUGS = {
         total(ROWS | {"cards": ROWS["loans"], "loans": ROWS["cards"], "home": ROWS["work"], "work": ROWS["home"]}),
         ("permutation", ["cards", "loans", "home", "work"]),
     ),
+    "filled, then swapped": (
+        total(ROWS | {"loans": np.nan_to_num(ROWS["income"], nan=40), "income": ROWS["loans"]}),
+        ("permutation", ["loans", "income"]),
+    ),
+    "filled, then monthly": (total(ROWS | {"income": ROWS["income"] * 12}, no_income=480), ("scale", ["income"])),
+    "a point less for most": (total(ROWS) - (ROWS["cards"] <= 3), ("weights", ["cards"])),
+    "a point more for some": (total(ROWS, own=38), ("weights", ["home"])),
     "a point less": (total(ROWS) - 1, ("bias", [])),
     "months": (total(ROWS | {"age": ROWS["age"] * 12}), ("scale", ["age"])),
     "other points": (total(ROWS, own=45), ("weights", ["home"])),
@@ -252,6 +266,11 @@ CARD_BUGS = {
 def test_a_bug_in_a_scorecard(bug):
     scores, expected = CARD_BUGS[bug]
     assert cause(schema_of(**SCORECARD), ROWS | {"score": scores}) == expected
+
+
+def test_another_fill_is_recovered():
+    (finding,), _ = verified(schema_of(**SCORECARD), ROWS | {"score": printed(total(ROWS, no_income=62))})
+    assert "takes 62 for an empty income, in place of 40" in finding.message
 
 
 def test_a_rare_bug_in_a_long_log():

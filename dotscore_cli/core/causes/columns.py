@@ -55,6 +55,21 @@ class Columns:
     def take(self, rows: Ints) -> "Columns":
         return Columns(self.model, self.values.take(rows), self._terms)
 
+    def filled(self) -> "Columns":
+        """A feature with a `missing` weight keeps its empty cells, which it must still be able to see."""
+        encoder, numbers, categories = self.model.encoder, self.values.numbers.copy(), dict(self.values.categories)
+        features = self.model.schema.features
+        gappy = np.flatnonzero(np.isnan(self.numbers).any(axis=1)).tolist()
+        fills = {i: fill for i in gappy if (fill := features[i].fill) is not None and features[i].missing is None}
+        for index, fill in fills.items():
+            empty = np.isnan(self.numbers[index])
+            if lookup := encoder.categories.get(index):
+                slot = (*lookup.categories.matches(fill), lookup.unknown)[0]
+                categories[index] = np.where(empty, slot, categories[index])
+            else:
+                numbers[encoder.numeric_row[index], empty] = number_of(fill)
+        return Columns(self.model, Values(numbers, categories), self._terms) if fills else self
+
     def term(self, index: int) -> Term:
         if index not in self._terms:
             self._terms[index] = Term(self.model.schema.features[index])

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.causes.columns import Term
-from dotscore_cli.core.causes.least_squares import least_squares, shortened
+from dotscore_cli.core.causes.least_squares import STANDARD_ERRORS, least_squares, shortened
 from dotscore_cli.core.causes.trial import Change, Suspect, Trial, misreading
+from dotscore_cli.core.lookups import number_of
 from dotscore_cli.schema.findings import Cause
 from dotscore_cli.schema.types import Bin, Feature
 from dotscore_cli.schema.wording import listed, plain
@@ -75,19 +76,36 @@ def other_empties(trial: Trial) -> Iterator[Suspect]:
 
 
 def fitted_empties(trial: Trial) -> Iterator[Suspect]:
-    if trial.linear_fit is None or not (indices := _with_empties(trial)):
-        return
+    """Cells are often empty together, so numbers are blamed first: their fill is the likelier to be another."""
+    every = _with_empties(trial)
+    numbers = [index for index in every if trial.schema.features[index].is_numeric]
+    for indices in filter(None, (numbers, every)):
+        if (suspect := _fitted_empties(trial, indices)) and trial.reproduces(suspect):
+            yield suspect
+            return
+
+
+def _fitted_empties(trial: Trial, indices: list[int]) -> Suspect | None:
+    if trial.linear_fit is None:
+        return None
     gains, errors = least_squares(np.array([trial.columns.empty(index) for index in indices]).T, *trial.linear_fit)
     changes, clauses = {}, []
     for index, gain, error in zip(indices, gains.tolist(), errors.tolist(), strict=True):
-        if abs(gain) > 5 * error:
-            name, usual = trial.schema.features[index].name, trial.columns.term(index).of_empty()
-            changes[name] = _where_empty(index, usual + gain)
-            clauses.append(f"{plain(shortened(usual + gain, error))} for an empty {name}, in place of {usual:.6g}")
-    if changes:
-        yield Suspect(
-            Cause("missing", tuple(changes)), f"adds {'; '.join(clauses)}", [*changes.values()], fitted=len(changes)
-        )
+        if abs(gain) > STANDARD_ERRORS * error:
+            term = trial.columns.term(index)
+            changes[term.feature.name] = _where_empty(index, term.of_empty() + gain)
+            clauses.append(_of_an_empty(term, gain, error))
+    cause = Cause("missing", tuple(changes))
+    return Suspect(cause, "; ".join(clauses), [*changes.values()], fitted=len(changes)) if changes else None
+
+
+def _of_an_empty(term: Term, gain: float, error: float) -> str:
+    """In the feature's own unit where it has a fill, since a mean or a median is then easy to recognise."""
+    feature, verb, usual = term.feature, "adds", term.of_empty()
+    if isinstance(feature.weight, float) and feature.weight and feature.fill is not None:
+        unit = feature.scale / feature.weight
+        verb, usual, gain, error = "takes", number_of(feature.fill), gain * unit, error * abs(unit)
+    return f"{verb} {plain(shortened(usual + gain, error))} for an empty {feature.name}, in place of {usual:.6g}"
 
 
 def _with_empties(trial: Trial) -> list[int]:

@@ -4,6 +4,9 @@ import numpy as np
 
 from dotscore_cli.core.arrays import Floats
 
+# A fitted number that is this far from the schema's is not so by chance.
+STANDARD_ERRORS = 5
+
 
 def least_squares(design: Floats, target: Floats, doubt: Floats) -> tuple[Floats, Floats]:
     """The coefficients of `design`'s columns, and their standard errors, where each `target` is within its `doubt`.

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from dotscore_cli.core.arrays import Floats
-from dotscore_cli.core.causes.least_squares import least_squares, shortened
+from dotscore_cli.core.causes.least_squares import STANDARD_ERRORS, least_squares, shortened
 from dotscore_cli.core.causes.trial import Suspect, Trial
 from dotscore_cli.core.links import LINKS
 from dotscore_cli.core.verify.judges import Numbers, Step, through
@@ -31,6 +31,8 @@ def wrong_link(trial: Trial) -> Iterator[Suspect]:
     else:
         steps[f"logs the {linked} as the score"] = (once,)
         steps["logs the other class's score"] = (_negated,)
+    if linked == "probability":
+        steps["logs the probability as a percentage"] = (once, _percent)
     if link.log_odds:
         steps["logs the other class's probability"] = (once, _complement)
     for name, other in LINKS.items():
@@ -61,6 +63,10 @@ def _negated(values: Floats, error: Floats) -> tuple[Floats, Floats]:
     return -values, error
 
 
+def _percent(values: Floats, error: Floats) -> tuple[Floats, Floats]:
+    return 100 * values, 100 * error
+
+
 def _complement(values: Floats, error: Floats) -> tuple[Floats, Floats]:
     return 1 - values, error
 
@@ -83,4 +89,6 @@ def changed_bias(trial: Trial) -> Iterator[Suspect]:
         (shift[output],), (error,) = least_squares(np.ones((len(trial), 1)), gain, doubt)
         shown[output] = shortened(bias[output] + shift[output], error)
     does = f"has a bias of {listed(list(map(plain, shown)))}, in place of {listed(list(map(plain, bias)))}"
-    yield Suspect(BIAS, does, shift=shift, fitted=1)
+    # Many rows pin one bias down. Twice the tolerance would let it pass for a point that most rows of a scorecard lose.
+    leeway = min(2, 1 + STANDARD_ERRORS * error / trial.fit[1].min()) if trial.linear_fit else 2
+    yield Suspect(BIAS, does, shift=shift, fitted=1, leeway=leeway)

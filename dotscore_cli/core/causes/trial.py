@@ -35,6 +35,7 @@ class Suspect:
     shift: Floats | float = 0.0  # what it adds to the scores
     judge: Judge | None = None  # if it logs something else
     fitted: int = 0  # how many of its numbers were fitted to the log
+    leeway: float = 2  # how many times the tolerance those may leave a row from its logged value
     weights: Sequence[Recovered] = field(default=())
 
 
@@ -60,9 +61,9 @@ class Trial:
         # With as many numbers as rows to fit, any log can be matched.
         if (differing := self.differing.sum()) < suspect.fitted + 2:
             return False
-        if self.probe.differs(suspect, times=2).any() or self.differs(suspect, times=2).any():
+        if self.probe.differs(suspect, suspect.leeway).any() or self.differs(suspect, suspect.leeway).any():
             return False
-        # A fit to mere noise may scrape inside twice the tolerance, but it mends few of the rows.
+        # A fit to mere noise may scrape inside its leeway, but it mends few of the rows.
         return bool(self.differs(suspect).sum() <= differing / 2)
 
     def differs(self, suspect: Suspect, times: float = 1) -> Mask:
@@ -88,6 +89,12 @@ class Trial:
         spread = [rows[:: 1 + len(rows) // PROBE_ROWS] for rows in map(np.flatnonzero, groups)]
         return self.take(np.concatenate([np.concatenate(spread[:2])[:PROBE_ROWS], spread[2][: PROBE_ROWS // 3]]))
 
+    @cached_property
+    def filled(self) -> "Trial":
+        """The same rows with each `fill` written into its empty cells. It is this trial if there are none."""
+        columns = self.columns.filled()
+        return self if columns is self.columns else Trial(columns, self.logged, self.judge)
+
     @property
     def is_saturated(self) -> bool:
         """Whether most rows that differ say only that their score is far out, as a probability of 1.00 does."""
@@ -106,9 +113,6 @@ class Trial:
         if not isinstance(judge, Numbers) or judge.outputs is None:
             return None
         if judge.link and judge.link.name == "softmax" and judge.outputs != outputs:
-            return None
-        # A gap of under twice the tolerance would let every fitted number pass.
-        if not judge.differs(self.logged, self.computed, 2).any():
             return None
         return judge.shortfall(self.logged, self.computed)
 

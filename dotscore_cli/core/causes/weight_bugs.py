@@ -8,7 +8,7 @@ import numpy as np
 
 from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.core.causes.descent import polished
-from dotscore_cli.core.causes.least_squares import least_squares, shortened
+from dotscore_cli.core.causes.least_squares import STANDARD_ERRORS, least_squares, shortened
 from dotscore_cli.core.causes.order_bugs import shuffled, stages
 from dotscore_cli.core.causes.trial import Recovered, Suspect, Trial
 from dotscore_cli.core.explain.terms import slot_name
@@ -17,7 +17,6 @@ from dotscore_cli.schema.wording import listed
 
 MOST_WEIGHTS = 3000
 SPARE_ROWS = 10
-STANDARD_ERRORS = 5
 
 
 @dataclass(frozen=True)

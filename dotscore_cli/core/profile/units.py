@@ -11,8 +11,8 @@ from dotscore_cli.schema.profile import Distribution
 HUNDREDFOLD = (100, 1000, 1 / 100, 1 / 1000)
 USUAL_FACTORS = (*HUNDREDFOLD, 12, 1 / 12, -1)
 FACTORS = (*USUAL_FACTORS, 10, 1 / 10)
-# The distance of a shift by about one and a quarter standard deviations, which is more than drift.
-FAR = 0.5
+# The distances of a shift by about one and a quarter standard deviations, and of one that leaves little overlap.
+FAR, APART = 0.5, 1.0
 # Chance never makes a column fit better at a hundred times its size, so this share of the usual misfit will do.
 ENOUGH_FOR_HUNDREDFOLD = 0.6
 
@@ -50,8 +50,11 @@ def _best_factor(steps: Steps, numbers: Floats, codes: Sequence[float], sizes: S
     tried = FACTORS if own > sizes.by_chance else HUNDREDFOLD
     undone = {factor: _distance(steps, divided(numbers, factor, codes), sizes) for factor in tried}
     fitting = [factor for factor in tried if undone[factor] < sizes.mended(own)]
-    if -1 in fitting and (undone[-1] > sizes.by_chance or (own < FAR and _has_slid(steps, numbers, sizes))):
-        fitting.remove(-1)  # a column that drifts across zero looks like its own mirror image
+    # A column that drifts across zero looks like its own mirror image, so the nearer it is, the more proof it takes.
+    if -1 in fitting:
+        fits_loosely = own < APART and undone[-1] > sizes.by_chance
+        if fits_loosely or (own < FAR and _has_slid(steps, numbers, sizes)):
+            fitting.remove(-1)
     # Few rows cannot tell 10 from 12.
     usual = [factor for factor in fitting if factor in USUAL_FACTORS and undone[factor] <= sizes.by_chance]
     return min(usual or fitting, key=undone.__getitem__, default=None)
