@@ -7,8 +7,14 @@ import subprocess
 
 import pytest
 from driver import ANSWERS, DOTSCORE, ENVIRONMENT, SCORECARD, WINE, posix_only
+from hypothesis import given
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
+
+from dotscore_cli.render.screen import Screen
+from dotscore_cli.render.sheet import Sheet
+from dotscore_cli.render.terminal import sheet_text
 
 HOSTILE = "\x1b[31m[bold]<b>|*x*|`y`&amp;\u202e"
 
@@ -121,6 +127,13 @@ def test_a_table_with_no_bars_folds_between_words_or_not_at_all(shell):
     )
     assert folded.splitlines()[1:] == ["an-id-to-be-copied  one two      1.00", "                    three four"]
     assert whole.splitlines()[1:] == ["an-id-to-be-copied  one two three four   1.00"]
+
+
+@given(st.lists(st.sampled_from(["a", "word", " ", "年", "e\u0301", "\u200b" * 9]), max_size=20), st.integers(4, 12))
+def test_folding_loses_nothing_but_spaces(parts, width):
+    lines = sheet_text(Sheet("".join(parts), ()), Screen(width)).splitlines()
+    assert "".join(lines).replace(" ", "") == "".join(parts).replace(" ", "")
+    assert all(cell_len(line) <= width for line in lines)
 
 
 def test_users_text_stays_text(shell):

@@ -77,7 +77,8 @@ def _folded(text: str, first_width: int, width: int) -> list[str]:
     start = 0
     while start < len(text):
         room = width if lines else first_width
-        fits = start + (len(chop_cells(text[start : start + 4 * room], room)[0]) or 1)
+        ahead = text[start : start + 4 * room]
+        fits = start + (len(ahead if width_of(ahead) <= room else chop_cells(ahead, room)[0]) or 1)
         breaks = ((text.rfind(gap, start + 1, fits + len(gap)), gap) for gap in (" · ", " ") if fits < len(text))
         end, gap = next(((end, gap) for end, gap in breaks if end >= 0), (fits, ""))
         lines.append(text[start:end])
