@@ -7,6 +7,8 @@ import pytest
 from in_process import schema_of
 from productions import SCORECARD, applicants, cancer, cause, points, printed, random_linear, sigmoid, total, verified
 
+from dotscore_cli.schema.errors import DotscoreError
+
 MODEL = random_linear(300, 8)
 SCHEMA = MODEL.schema(link="sigmoid", decision={"when": "score >= 0", "then": "yes", "else": "no"})
 NAMES = MODEL.names
@@ -175,6 +177,13 @@ def test_a_log_from_float32_passes():
     assert cause(schema, model.log(scores.astype(float))) is None
     assert cause(schema, model.log(list(map(str, sigmoid(scores))), "probability"), column="probability") is None
     assert cause(schema, model.log(model.scores * (1 + 1e-4))) is not None
+
+
+def test_float32_error_does_not_hide_a_bug_behind_a_huge_center():
+    model = MODEL.but(x=MODEL.x + 1.7e9, center=MODEL.center + 1.7e9)
+    assert cause(model.schema(), model.log(printed(model.scores, ".4f"))) is None
+    with pytest.raises(DotscoreError, match=r"out by up to 0\.7.*--tolerance"):
+        cause(model.schema(), model.log(printed(model.scores - 0.7, ".4f")))
 
 
 def test_the_whole_column_sets_the_tolerance():

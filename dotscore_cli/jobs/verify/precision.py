@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from dotscore_cli.core.decision import ROUNDING
 from dotscore_cli.core.verify.judges import Judge
 from dotscore_cli.core.verify.tolerance import Precision
 from dotscore_cli.jobs.plan import Assessed
@@ -18,11 +19,13 @@ from dotscore_cli.load.printed import precision_of
 from dotscore_cli.load.source import Source
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError
-from dotscore_cli.schema.wording import listed, plain, quoted
+from dotscore_cli.schema.wording import apart, listed, plain, quoted
 
 EXACT = Precision(-400, 17)
 # With fewer rows, it may be chance that they score alike.
 FEWEST_FOR_SPREAD = 10
+# The share of the spread of the scores that may pass for float32 error.
+MOST_FOR_FLOAT32 = 0.01
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,21 @@ def _precision(assessed: Assessed, positions: Sequence[int], group: range) -> Pr
 
 
 def require_fine_enough(source: Source, judge: Judge, log: LogColumns, tally: Tally) -> None:
-    """A log that agrees says nothing if its last place is as large as the differences between its rows."""
-    if isinstance(judge.tolerance, Precision) and tally.needs_rounding:
-        spread = tally.highest - tally.lowest if tally.rows >= FEWEST_FOR_SPREAD else 0
-        unit = 2 * float(judge.tolerance.half_unit(np.array([tally.largest_logged]))[0])
-        if unit >= (spread or max(abs(tally.lowest), abs(tally.highest))):
-            extent = f"every {log.holding} lies between {tally.lowest:.3g} and {tally.highest:.3g}"
-            raise _too_coarse(source, log, f"is rounded to {plain(float(f'{unit:.1g}'))}, and {extent}")
+    """A log that agrees says nothing if its tolerance is as large as the differences between its rows."""
+    if not isinstance(judge.tolerance, Precision) or not tally.rows:
+        return
+    largest, spread = max(abs(tally.lowest), abs(tally.highest)), float(tally.highest) - float(tally.lowest)
+    size = spread if tally.rows >= FEWEST_FOR_SPREAD and spread > ROUNDING * largest else largest
+    extent = f"every {log.holding} lies between {' and '.join(apart(tally.lowest, tally.highest))}"
+    unit = 2 * float(judge.tolerance.half_unit(np.array([tally.largest_logged]))[0])
+    if tally.excused.rounding and unit >= size:
+        raise _too_coarse(source, log, f"is rounded to {plain(float(f'{unit:.1g}'))}, and {extent}")
+    if tally.excused.float32 > MOST_FOR_FLOAT32 * size > 0:
+        raise DotscoreError(
+            f"{source.name}: the column {quoted(log.names[0])} is out by up to {tally.excused.float32:.3g}, and "
+            f"{extent}. With terms of this size float32 may lose that much, but so may a bug. "
+            "Say how near it must be with --tolerance."
+        )
 
 
 def _first_word(assessed: Assessed, log: LogColumns) -> str | None:

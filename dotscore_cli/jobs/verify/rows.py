@@ -17,6 +17,17 @@ from dotscore_cli.jobs.verify.contributions import Contributions
 
 
 @dataclass(frozen=True)
+class Excused:
+    """What it has taken for rows to agree."""
+
+    rounding: bool = False  # whether any needs the log's rounding
+    float32: float = 0.0  # the most that any needs of float32's error
+
+    def merged(self, other: "Excused") -> "Excused":
+        return Excused(self.rounding or other.rounding, max(self.float32, other.float32))
+
+
+@dataclass(frozen=True)
 class Compared:
     """Each matrix has a row for each row of the batch, and a column for each logged column."""
 
@@ -25,7 +36,7 @@ class Compared:
     logged: Floats
     expected: Floats
     differs: Mask  # by row; never a bad one
-    needs_rounding: bool  # whether any row agrees only because the log is rounded
+    excused: Excused
     flips: int | None
     contributions: Contributions
 
@@ -50,16 +61,19 @@ class Comparer:
         computed = Computed(scored.scores, error, scored.slack)
 
         if isinstance(judge, Decisions):
-            expected, differs, rounded = judge.expected(computed), judge.differs(logged, computed) & good, False
+            expected, differs, excused = judge.expected(computed), judge.differs(logged, computed) & good, Excused()
             flips: int | None = int((differs & ~np.isnan(logged[:, 0])).sum())
         else:
             expected, its_error = judge.expected(computed)
-            differs = outside(logged, expected, judge.allowed(logged, its_error)).any(axis=1) & good
-            rounded = bool((np.abs(logged - expected) > its_error)[good].any())
+            allowed = judge.allowed(logged, its_error)
+            differs = outside(logged, expected, allowed).any(axis=1) & good
+            gaps, agrees = np.abs(logged - expected), (good & ~differs)[:, None]
+            past_rounding = (gaps - (allowed - its_error)).max(where=agrees, initial=0)
+            excused = Excused(bool((gaps > its_error).any(where=agrees)), float(past_rounding))
             flips = self._flips(judge, logged, assessed, np.flatnonzero(differs & ~np.isnan(logged).any(axis=1)))
 
         contributions = self._contributions(logged_contributions, scored, error, good)
-        return Compared(assessed, good, logged, expected, differs, rounded, flips, contributions)
+        return Compared(assessed, good, logged, expected, differs, excused, flips, contributions)
 
     def _contributions(self, logged: Floats, scored: Scored, error: Floats, good: Mask) -> Contributions:
         if self._attributor is None:

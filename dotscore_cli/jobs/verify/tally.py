@@ -9,7 +9,7 @@ import numpy as np
 from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.core.verify.mismatch import Mismatch, Offender, Place
 from dotscore_cli.jobs.verify.columns import LogColumns
-from dotscore_cli.jobs.verify.rows import Compared
+from dotscore_cli.jobs.verify.rows import Compared, Excused
 from dotscore_cli.load.buffers import as_text
 
 MOST_OFFENDERS = 5
@@ -22,7 +22,7 @@ class Tally:
         self._flips: int | None = None
         self._total = self._largest = self.largest_logged = 0.0
         self.lowest, self.highest = math.inf, -math.inf  # of what the log should hold
-        self.needs_rounding = False
+        self.excused = Excused()
         self._first: Place | None = None
         self._last: Place | None = None
         self._worst: list[tuple[float, Offender]] = []
@@ -33,7 +33,7 @@ class Tally:
         expected, rows = batch.expected[batch.good], np.flatnonzero(batch.differs)
         self.lowest, self.highest = expected.min(initial=self.lowest), expected.max(initial=self.highest)
         self.largest_logged = np.fmax.reduce(np.abs(batch.logged), axis=None, initial=self.largest_logged)
-        self.needs_rounding |= batch.needs_rounding
+        self.excused = self.excused.merged(batch.excused)
         self._contributions += batch.contributions.differ.sum(axis=0)
         self._flips = None if batch.flips is None else (self._flips or 0) + batch.flips
         if len(rows):
