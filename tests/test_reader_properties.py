@@ -26,7 +26,10 @@ def read(text, piece_size, rejected):
 
 @settings(max_examples=4 * settings().max_examples)
 @given(
-    st.lists(st.sampled_from([",", ",", '"', '"', "\n", "\r", "\r\n", "x", "é", "\0", "x,y,z\n"]), max_size=40), PIECES
+    st.lists(
+        st.sampled_from([",", ",", '"', '"', "\n", "\r", "\r\n", "x", "é", "\ufeff", "\0", "x,y,z\n"]), max_size=40
+    ),
+    PIECES,
 )
 def test_any_text_splits_as_the_csv_module_splits_it(parts, piece_size):
     text = "x,x,x\n" + "".join(parts)

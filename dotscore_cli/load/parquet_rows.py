@@ -42,5 +42,7 @@ class ParquetReader:
             for cells in self._parquet.iter_batches(wanted.most_rows, columns=names, use_threads=True):
                 if len(cells):
                     yield Parsed(Batch(cells.select(names).rename_columns(wanted.labels)))
+        except MemoryError:  # pyarrow's is an ArrowException too, but says nothing of the file
+            raise
         except (pa.ArrowException, OSError) as error:
             raise self._source.truncated(None, str(error).strip().partition("\n")[0]) from error

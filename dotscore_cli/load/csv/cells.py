@@ -1,5 +1,6 @@
 """Splits CSV records into cells with pyarrow."""
 
+import codecs
 import re
 from collections.abc import Sequence
 
@@ -60,6 +61,8 @@ class Splitter:
             kinds = convert.column_types
             return pa.record_batch({name: pa.array([], kinds[name]) for name in convert.include_columns})
         content = self._trimmed(records)
+        if content[:3].to_pybytes() == codecs.BOM_UTF8:  # pyarrow would drop it, though only at a piece's start
+            content = pa.py_buffer(b"\n" + content.to_pybytes())
         read = csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(content) + 1)
         (cells,) = csv.read_csv(content, read, self._parse_options, convert).combine_chunks().to_batches()
         assert len(cells) == len(records), "pyarrow and the record cutter disagree"
