@@ -206,6 +206,11 @@ def test_each_value_scores_as_the_standard_says(model, scores):
     assert {cell: score_or_none(schema, "x", cell) for cell in scores} == scores
 
 
+def test_a_field_that_the_model_leaves_out_may_be_the_id():
+    model = regression().replace('"z"', '"row_id"')
+    assert schema_from(model, "row_id,x\n7,1\n9,1\n", name="model.pmml").id == "row_id"
+
+
 def test_a_rescaled_count():
     schema = schema_from(rescaled(general(GLM + '"log"'), 'rescaleFactor="3"'), name="model.pmml")
     assert scored(schema, "x\n2\n", "prediction") == pytest.approx([3 * math.exp(5)])

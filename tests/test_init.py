@@ -70,6 +70,7 @@ def test_each_way_of_saving_one_file(content, name):
         ("reply_to", ["a@example.com", "b@example.com"] * 3, "text"),
         ("site", ["1 Aa Street", "2 Bb Road"] * 3, "text"),
         ("customer", ["new", "returning", "lapsed"] * 3, "category"),
+        ("owner", ["First Owner", "Second Owner", "Third Owner"] * 3, "category"),
         ("state", ["New York", "New Mexico"] * 3, "category"),
         ("spare", ["NA", ""], "empty"),
     ],
@@ -152,7 +153,7 @@ def test_a_file_with_no_header_keeps_its_places_when_the_rest_is_ignored(shell):
 
 def test_a_sheet_as_people_keep_it():
     data = "Leads,,\n,,\nLead #,Fit,Demo?\n1001,8,Yes\n1002,4,No\n1003,1,yes\n"
-    sheet = "Weights,,\n,,\nCriterion,Points,Why\nFit,5,matters most\nDemo?,20,\nTotal,25,\n"
+    sheet = "Weights,,\n,,\nWhy,Criterion,Points\nmatters most,Fit,5\nshows intent,Demo?,20\n,Total,25\n"
     assert scored(schema_from(sheet, data, link="identity"), data) == [60, 20, 25]
 
 

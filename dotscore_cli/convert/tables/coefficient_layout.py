@@ -8,7 +8,6 @@ from dotscore_cli.convert.tables.table import Row, Table
 from dotscore_cli.schema.header import INDEX
 from dotscore_cli.schema.names import fold, tidy
 from dotscore_cli.schema.notation import EMPTY_WORDS
-from dotscore_cli.schema.survey import Survey
 from dotscore_cli.schema.types import Weight
 from dotscore_cli.schema.wording import listed, quoted
 
@@ -40,10 +39,10 @@ class Terms:
 
 def single_terms(table: Table) -> Terms:
     """A weight for each term."""
-    table = _upright(table)
+    table = upright(table)
     if table.column(["y.level"]) is not None:
         raise table.error(None, "the column y.level gives each class its own weights. Import it with --link softmax.")
-    names, others = _term_column(table)
+    names, others = term_column(table)
     weights = table.column(WEIGHTS)
     _refuse_rivals(table, [position for position in others if position != weights and len(others) > 1])
     if weights is None or weights == names:
@@ -59,13 +58,13 @@ def single_terms(table: Table) -> Terms:
             raise table.error(
                 None, f"the first line, with {quoted(heading)}, may be a term. Put the header name,weight above it."
             )
-    terms = [Term(row.cells[names], _weight(table, row, names, weights), row) for row in table.rows]
-    _refuse_repeats(table, terms)
+    terms = [Term(row.cells[names], weight_at(table, row, names, weights), row) for row in table.rows]
+    refuse_repeats(table, terms)
     terms = terms[:-1] if _is_total(terms) else terms
     errors = table.column(ERRORS)
     if errors is None:
         return Terms(terms)
-    _refuse_exponentiated(table, weights, errors)
+    refuse_exponentiated(table, weights, errors)
     digits = max(len(re.sub(r"[eE].*|\D", "", row.cells[weights]).lstrip("0")) for row in table.rows)
     rounded = f"the weights have at most {digits} digits, so they may be rounded. If so, the scores will differ."
     return Terms(terms, fitted=True, warnings=(rounded,) if digits < 8 else ())
@@ -77,63 +76,7 @@ def _is_total(terms: list[Term]) -> bool:
     return fold(terms[-1].text) in ("total", "sum") and len(others) > 1 and math.isclose(sum(others), last)
 
 
-def class_terms(table: Table, data: Survey | None) -> Terms:
-    """A weight for each term and class, with zeros for the reference class that such tables leave out."""
-    table = _upright(table)
-    names, others = _term_column(table)
-    by_class: dict[str, list[Term]] = {}
-    level, estimate = table.column(["y.level", "class"]), table.column(WEIGHTS)
-    if level is not None and estimate is not None:
-        if (errors := table.column(ERRORS)) is not None:
-            _refuse_exponentiated(table, estimate, errors)
-        for row in table.rows:
-            term = Term(row.cells[names], _weight(table, row, names, estimate), row)
-            by_class.setdefault(row.cells[level], []).append(term)
-    elif estimate is None and len(others) > 1 and len({table.names[p] for p in others}) == len(others):
-        for p in others:
-            by_class[table.names[p]] = [
-                Term(row.cells[names], _weight(table, row, names, p), row) for row in table.rows
-            ]
-    else:
-        raise table.error(None, "softmax needs a column of weights for each class, or broom's column y.level.")
-    weights: dict[str, dict[str, Term]] = {}
-    for name, terms in by_class.items():
-        _refuse_repeats(table, terms)
-        for term in terms:
-            weights.setdefault(term.text, {})[name] = term
-    reference = _reference(table, by_class, data)
-    joined = []
-    for text, found in weights.items():
-        row = next(iter(found.values())).row
-        if absent := [name for name in by_class if name not in found]:
-            raise table.error(row, f"{quoted(text)} has no weight for the class {listed(absent)}. Add one.")
-        numbers = [number for name in by_class if isinstance(number := found[name].weight, float)]
-        joined.append(Term(text, (*[0.0] * len(reference), *numbers), row))
-    return Terms(joined, (*reference, *by_class))
-
-
-def _reference(table: Table, by_class: dict[str, list[Term]], data: Survey | None) -> tuple[str, ...]:
-    """The class that has no weights of its own, if there is one."""
-    classes = set(by_class)
-    if any(not any(term.weight for term in terms) for terms in by_class.values()):
-        return ()
-    omits_one = table.column(["y.level"]) is not None
-    # statsmodels numbers its columns from 0 whatever the classes are called, so numbers prove nothing.
-    if data and (omits_one or list(by_class) != [str(index) for index in range(len(classes))]):
-        sets = [set(column.levels or ()) for column in data.columns]
-        extras = {tuple(levels - classes) for levels in sets if classes <= levels and len(levels - classes) <= 1}
-        if len(extras) == 1 and not (omits_one and () in extras):
-            return extras.pop()
-    if omits_one:
-        return ("(reference)",)
-    raise table.error(
-        None,
-        "the table does not say whether it leaves out a reference class. Name each column for its class, "
-        "and add a column of zeros for the reference or pass --data with the target column.",
-    )
-
-
-def _upright(table: Table) -> Table:
+def upright(table: Table) -> Table:
     """Turns a table that has its terms across the top."""
     if len(table.names) < 2 or not any(fold(name) in INTERCEPTS for name in table.names):
         return table
@@ -145,7 +88,7 @@ def _upright(table: Table) -> Table:
     return Table(table.file, ("term", *headings), tuple(rows), table.notation)
 
 
-def _term_column(table: Table) -> tuple[int, list[int]]:
+def term_column(table: Table) -> tuple[int, list[int]]:
     """Where the terms are, and the other columns that hold anything but row numbers."""
     filled = [p for p in range(len(table.names)) if any(row.cells[p] for row in table.rows)]
     names = table.column(TERMS)
@@ -155,7 +98,7 @@ def _term_column(table: Table) -> tuple[int, list[int]]:
             for p in filled
             if 2 * sum(table.notation.number(row.cells[p]) is None for row in table.rows) > len(table.rows)
         )
-        names = next(words, None)
+        names = max(words, key=lambda p: all(row.cells[p] for row in table.rows), default=None)  # remarks have gaps
     if names is None:
         raise table.error(
             None, "no column holds the terms' names. Save them with the weights, in a column called name."
@@ -163,7 +106,7 @@ def _term_column(table: Table) -> tuple[int, list[int]]:
     return names, [p for p in filled if p != names and not (p < names and INDEX.fullmatch(table.names[p]))]
 
 
-def _weight(table: Table, row: Row, names: int, position: int) -> float:
+def weight_at(table: Table, row: Row, names: int, position: int) -> float:
     if not row.cells[names]:
         raise table.error(row, "this row has no name. Name its term, or remove it.")
     if row.cells[position] == ALIASED:
@@ -180,7 +123,7 @@ def _refuse_rivals(table: Table, unread: list[int]) -> None:
             raise table.error(None, f"the column {quoted(name)} may change what the weights mean. {advice}")
 
 
-def _refuse_repeats(table: Table, terms: list[Term]) -> None:
+def refuse_repeats(table: Table, terms: list[Term]) -> None:
     seen = set()
     for term in terms:
         if tidy(term.text) in seen:
@@ -188,7 +131,7 @@ def _refuse_repeats(table: Table, terms: list[Term]) -> None:
         seen.add(tidy(term.text))
 
 
-def _refuse_exponentiated(table: Table, weights: int, errors: int) -> None:
+def refuse_exponentiated(table: Table, weights: int, errors: int) -> None:
     """broom can give odds ratios under the same heading. The test statistic then fits their logarithm."""
     if (statistics := table.column(["statistic"])) is None:
         return

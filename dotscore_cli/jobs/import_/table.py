@@ -1,6 +1,7 @@
 """Imports a table of coefficients or of points."""
 
-from dotscore_cli.convert.tables.coefficient_layout import class_terms, single_terms
+from dotscore_cli.convert.tables.class_layout import class_terms
+from dotscore_cli.convert.tables.coefficient_layout import single_terms
 from dotscore_cli.convert.tables.coefficients import coefficients_of
 from dotscore_cli.convert.tables.points import card_of, is_points_table
 from dotscore_cli.convert.tables.table import Table

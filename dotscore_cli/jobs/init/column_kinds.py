@@ -36,7 +36,7 @@ PARTY = re.compile(
 )
 # And these to a name as it is written, and to cells.
 NUMBERED = re.compile(r".*(#|№|[ _](no|nr|num|number)\.?)", re.IGNORECASE)
-CONTACT = re.compile(r"\S+@\S+\.\w+|\d+\w? .* (st|street|rd|road|ave|avenue|lane|drive|blvd|way)\b.*", re.IGNORECASE)
+CONTACT = re.compile(r"\S+@\S+\.\w+|\d+\w? .* (st|street|rd|road|ave|avenue|lane|blvd)\b.*", re.IGNORECASE)
 
 
 def column_of(name: str, tally: Tally, rows: int) -> Column:
@@ -89,8 +89,8 @@ def _is_private(name: str, tally: Tally, counts: Counter[str]) -> bool:
         return True
     if not PARTY.fullmatch(name):
         return False
-    people = sum(level.istitle() and " " in level for level in counts)
-    return 2 * list(counts.values()).count(1) >= len(counts) > 2 or 2 * people > len(counts)
+    surnames = {level.split()[-1] for level in counts if level.istitle() and " " in level}
+    return 2 * list(counts.values()).count(1) >= len(counts) > 2 or 2 * len(surnames) > len(counts)
 
 
 def _numbers_the_rows(tally: Tally) -> bool:

@@ -23,7 +23,7 @@ def set_aside(data: Survey, id_column: str | None, ignore: Sequence[str]) -> set
 
 
 def with_other_columns(schema: Schema, data: Survey | None, id_column: str | None, ignore: Sequence[str]) -> Schema:
-    """With no `id_column`, the id is the first column that looks like one and is neither a feature nor ignored."""
+    """With no `id_column`, the id is the first column that looks like one and is neither a feature nor in `ignore`."""
     features = Names(schema.names)
     for flag, name in (("--id", id_column), *(("--ignore", entry) for entry in ignore)):
         if name is not None and features.exactly(name):
@@ -34,15 +34,17 @@ def with_other_columns(schema: Schema, data: Survey | None, id_column: str | Non
         taken = {column.name for name in schema.names if (column := data.find(name))}
         if id_column is not None and (id_column := data.column(id_column, "--id").name) in taken:
             raise DotscoreError(f"--id: {quoted(id_column)} is one of the model's features. Name another column.")
-        taken.update(data.header.names[position] for entry in entries for position in data.header.lookup.glob(entry))
-        others = [column for column in data.columns if column.name not in taken]
+        unused = [column for column in data.columns if column.name not in taken]
+        asked, covered = _matching(data, ignore), _matching(data, entries)
         if id_column is None:
-            id_column = likely_id(others)
-        entries += [column.name for column in others]
-        if (
-            len(data.columns) > len(schema.features) and not data.named
-        ):  # nothing else would say where the features stand
+            id_column = likely_id(column for column in unused if column.name not in asked)
+        entries += [column.name for column in unused if column.name not in covered]
+        if unused and not data.named:  # nothing else would say where the features stand
             schema = structs.replace(schema, columns=tuple(data.names))
     return structs.replace(
         schema, id=id_column, ignore=tuple(name for name in dict.fromkeys(entries) if name != id_column)
     )
+
+
+def _matching(data: Survey, entries: Sequence[str]) -> set[str]:
+    return {data.header.names[position] for entry in entries for position in data.header.lookup.glob(entry)}
