@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from driver import ROOT
+from driver import ROOT, posix_only
 from importing import schema_from, scored
 from in_process import saved
 
@@ -159,3 +159,10 @@ def test_a_sheet_as_people_keep_it():
 
 def test_a_flag_that_names_no_column_is_a_slip(shell):
     assert "Did you mean 'visits'" in shell.run("init", LEADS, "--ignore", "visist").err
+
+
+@posix_only
+def test_a_labelled_title_over_two_columns_in_a_file_whose_name_is_not_utf_8(shell):
+    data = shell.write("caf\udce9.csv", "Date:,2024-01-01\nvisits,spend\n46,4.63\n12,0.5\n46,7\n")
+    shell.run("init", data.name, "--weights", shell.write("w.csv", "visits,1\nspend,2\n"), "-o", "s.yaml")
+    assert shell.run("score", "s.yaml", data.name).floats() == pytest.approx([55.26, 13, 60])

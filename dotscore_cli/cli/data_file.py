@@ -1,11 +1,11 @@
 """The options that say what a file is, for the commands that read one with no schema."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dotscore_cli.cli.reading import Reading
+from dotscore_cli.cli.reading import DecimalMark, Delimiter, Encoding, InputFormat, Reading
 
 if TYPE_CHECKING:
     from dotscore_cli.load.source import Source
@@ -16,14 +16,10 @@ class DataFile:
     no_header: Annotated[
         bool, typer.Option("--no-header", help="The data has no header: call its columns x1, x2 and so on.")
     ] = False
-    delimiter: Annotated[str | None, typer.Option(metavar="CHAR", help="The separator, if it is not , ; | or tab.")] = (
-        None
-    )
-    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The encoding, if it is not UTF-8.")] = None
-    input_format: Annotated[
-        str | None, typer.Option(metavar="FORMAT", help="csv, tsv, jsonl or parquet, with .gz or .zst if compressed.")
-    ] = None
+    delimiter: Delimiter = None
+    decimal: DecimalMark = None
+    encoding: Encoding = None
+    input_format: InputFormat = None
 
     def source(self, path: str) -> "Source":
         return Reading(**vars(self)).source(path)

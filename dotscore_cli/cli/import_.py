@@ -43,6 +43,7 @@ def import_(
 
     \b
     Examples:
+      dotscore import examples/leads.pmml
       dotscore import pipeline.skops -o credit.yaml
       dotscore import coefficients.csv --link sigmoid --data loans.csv
       dotscore import card.csv --data loans.csv --points 600 --odds 50 --pdo 20

@@ -26,7 +26,7 @@ def init(
 
     \b
     Examples:
-      dotscore init leads.csv -o leads.yaml
+      dotscore init examples/leads.csv -o leads.yaml
       dotscore init leads.csv --weights weights.csv -o leads.yaml
     """
     saving.check(data, weights)

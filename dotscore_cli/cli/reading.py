@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 
 SchemaPath = Annotated[str, typer.Argument(metavar="SCHEMA", help="The YAML schema.")]
 DataPath = Annotated[str, typer.Argument(metavar="DATA", help="CSV, TSV, JSON Lines or Parquet; - is standard input.")]
+Delimiter = Annotated[str | None, typer.Option(metavar="CHAR", help="The separator, if it is not , ; | or tab.")]
+DecimalMark = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The encoding, if it is not UTF-8.")]
+InputFormat = Annotated[
+    str | None, typer.Option(metavar="FORMAT", help="csv, tsv, jsonl or parquet, with .gz or .zst if compressed.")
+]
 
 
 @dataclass(frozen=True)
@@ -33,14 +39,10 @@ class Reading:
     no_header: Annotated[
         bool, typer.Option("--no-header", help="The file holds just the schema's columns, with no header.")
     ] = False
-    delimiter: Annotated[str | None, typer.Option(metavar="CHAR", help="The separator, if it is not , ; | or tab.")] = (
-        None
-    )
-    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The encoding, if it is not UTF-8.")] = None
-    input_format: Annotated[
-        str | None, typer.Option(metavar="FORMAT", help="csv, tsv, jsonl or parquet, with .gz or .zst if compressed.")
-    ] = None
+    delimiter: Delimiter = None
+    decimal: DecimalMark = None
+    encoding: Encoding = None
+    input_format: InputFormat = None
 
     def schema(self, path: str) -> "SchemaFile":
         from dotscore_cli.core.hidden_bands import hidden_bands

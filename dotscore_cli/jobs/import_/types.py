@@ -45,4 +45,5 @@ class Imported:
 
 
 def name_of(source: Source) -> str:
-    return (source.path != "-" and Path(source.path).name.partition(".")[0]) or "model"
+    stem = "" if source.path == "-" else Path(source.path).name.partition(".")[0]
+    return stem.encode(errors="replace").decode() or "model"  # a file's name need not be UTF-8

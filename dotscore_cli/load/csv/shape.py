@@ -79,7 +79,7 @@ def _is_title(record: Candidate, following: Candidate, rows: Sequence[Candidate]
     """Two lines of words may be a title and the header, or the header and a row of units."""
     set_apart = following.line > record.last_line + 1 and bool(rows) and rows[0].line == following.last_line + 1
     is_prose = record.spaced and bool(rows) and not rows[0].spaced
-    is_comment = record.cells[0].startswith("# ")
+    is_comment = record.cells[0].startswith("# ") or record.cells[0].rstrip().endswith(":")
     if not (set_apart or is_prose or is_comment) or _has_number(following):
         return False
     return _names_numbers(following, list(dropwhile(lambda row: not _has_number(row), rows)))
