@@ -130,6 +130,34 @@ def test_drift_across_zero_is_not_a_change_of_sign():
     assert "negated" in of_one(random.normal(1, 1, 3000), random.normal(-1, 1, 3000))[0]
 
 
+def test_a_column_that_is_almost_all_zeros_shows_no_sign():
+    assert of_one(np.where(np.arange(300) < 4, 5, 0), np.where(np.arange(300) < 4, 4.8, -0.2)) == []
+
+
+def normal(means, seed, rows=10_000):
+    cells = np.random.default_rng(seed).normal(means, 1, (rows, len(means))).round(2)
+    return {f"x{index}": column for index, column in enumerate(cells.T)}
+
+
+def swaps(before, after):
+    schema = schema_of(features=[{"name": f"x{index}", "weight": 1} for index in range(len(before))])
+    findings = found(normal(after, 1), schema=schema, healthy=profiled(normal(before, 0), schema).profile)
+    return [names for rule, *names in findings if rule == "values-swapped"]
+
+
+def test_a_crowd_that_drifts_makes_no_swap():
+    before = np.arange(24) * 10.0
+    before[1] = 1
+    after = before + 0.8
+    after[:2] = 0.7, 0.3  # these two have passed each other on the way
+    assert swaps(before[:2], after[:2]) == [["x0", "x1"]]
+    assert swaps(before, after) == []
+
+
+def test_a_ring_through_columns_that_are_much_alike():
+    assert swaps([5, 5.3, 5.5], [5.3, 5.5, 5]) == [["x0", "x1", "x2"]]
+
+
 def test_drift_is_only_a_warning():
     findings = report(NEXT | {"income": NEXT["income"] * 2.5}).findings
     assert [(each.rule, each.severity, *each.columns) for each in findings] == [

@@ -54,9 +54,8 @@ def diff(
     if after is None:
         raise DotscoreError(f"{new}: there is no such file in that revision.")
     refuse_overlap([old, new, *filter(None, [data])], [gating.output])
-    source = None if data is None else replace(reading, by_name=True).source(data)
+    by_name = replace(reading, by_name=True)
+    rows = None if data is None else job.Data(by_name.source(data), reading.id_column, most_percent)
     with progress() as counter:
-        report, result = job.diff(
-            before, after, source, reading.id_column, most_percent, counter.show if counter else None
-        )
+        report, result = job.diff(before, after, rows, counter.show if counter else None)
     return gating.conclude(report, Form(chosen, partial(diff_text, result, chosen), diff_json(result)))

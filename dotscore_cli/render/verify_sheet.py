@@ -50,15 +50,18 @@ def _worst(offenders: Sequence[Offender], several: bool) -> Table:
     def shown(cell: float | str | None, signed: bool = False) -> str:
         return "(none)" if cell is None else cell if isinstance(cell, str) else figures.text(cell, signed)
 
-    lines = []
-    for each in offenders:
+    def line(each: Offender) -> Line:
         place = f"row {each.row}" if each.line is None else f"line {each.line}"
-        name = place if each.id is None else f"{each.id} ({place})"
-        gap = [] if not gaps else ["" if each.difference is None else shown(each.difference, signed=True)]
-        lines.append(Line((name, *[each.column][:several], shown(each.logged), shown(each.expected), *gap)))
-    headings = ("logged", "expected", *["difference"][: bool(gaps)])
-    names = (Column("worst rows" if gaps else "first rows", left=True), *[Column("column", left=True)][:several])
-    return Table((*names, *map(Column, headings)), tuple(lines))
+        cells = [place if each.id is None else f"{each.id} ({place})"]
+        cells += [each.column] if several else []
+        cells += [shown(each.logged), shown(each.expected)]
+        if gaps:
+            cells.append("" if each.difference is None else shown(each.difference, signed=True))
+        return Line(tuple(cells))
+
+    names = ["worst rows" if gaps else "first rows", *(["column"] if several else [])]
+    numbers = ["logged", "expected", *(["difference"] if gaps else [])]
+    return Table((*(Column(name, left=True) for name in names), *map(Column, numbers)), tuple(map(line, offenders)))
 
 
 def _weights(weights: Sequence[Recovered]) -> Table:

@@ -14,7 +14,9 @@ Shuffle = Mapping[int, int]
 # How many numbers the table of each feature reading each column may hold.
 LARGEST_TABLE = 30_000_000
 MOST_IN_CYCLES = 60
-FEW_ENOUGH, MOST_TRIED, AT_ONCE = 8, 300, 500_000
+# Shuffles are screened row by row until FEW_ENOUGH are left, and at most MOST_TRIED are then tried on every row.
+FEW_ENOUGH, MOST_TRIED = 8, 300
+NUMBERS_AT_ONCE = 500_000
 
 
 def pairs(trial: Trial) -> Iterator[Suspect]:
@@ -84,12 +86,13 @@ def _scaled_misreading(reader: int, source: int) -> Change:
 
 
 def stages(trial: Trial) -> tuple[bool, ...]:
+    """The values of `scaled` that make a difference to this schema."""
     return (False, True) if trial.model.encoder.standardised else (False,)
 
 
 def _screened(trial: Trial, readers: Ints, sources: Ints) -> Iterator[Suspect]:
     """Tries many shuffles at once on one row after another, until few are left. Each is a row of both arrays."""
-    step = 1 + AT_ONCE // (readers.shape[1] * trial.model.outputs_size)
+    step = 1 + NUMBERS_AT_ONCE // (readers.shape[1] * trial.model.outputs_size)
     for scaled in stages(trial):
         left = np.arange(len(readers))
         for row in range(len(trial.probe)):

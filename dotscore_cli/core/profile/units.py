@@ -15,6 +15,7 @@ FACTORS = (*USUAL_FACTORS, 10, 1 / 10)
 FAR, APART = 0.5, 1.0
 # Chance never makes a column fit better at a hundred times its size, so this share of the usual misfit will do.
 ENOUGH_FOR_HUNDREDFOLD = 0.6
+NEARLY_ALL = 0.9
 
 
 @np.errstate(all="ignore")  # a huge cell may overflow, and then it does not fit
@@ -50,6 +51,7 @@ def _best_factor(steps: Steps, numbers: Floats, codes: Sequence[float], sizes: S
     tried = FACTORS if own > sizes.by_chance else HUNDREDFOLD
     undone = {factor: _distance(steps, divided(numbers, factor, codes), sizes) for factor in tried}
     fitting = [factor for factor in tried if undone[factor] < sizes.mended(own)]
+    fitting = [factor for factor in fitting if not _is_beyond(steps, divided(numbers, factor, codes))]
     # A column that drifts across zero looks like its own mirror image, so the nearer it is, the more proof it takes.
     if -1 in fitting:
         fits_loosely = own < APART and undone[-1] > sizes.by_chance
@@ -58,6 +60,12 @@ def _best_factor(steps: Steps, numbers: Floats, codes: Sequence[float], sizes: S
     # Few rows cannot tell 10 from 12.
     usual = [factor for factor in fitting if factor in USUAL_FACTORS and undone[factor] <= sizes.by_chance]
     return min(usual or fitting, key=undone.__getitem__, default=None)
+
+
+def _is_beyond(steps: Steps, numbers: Floats) -> bool:
+    """A profile has no minimum or maximum, so numbers that lie past its outer quantiles may be anything."""
+    first, last = steps.count(numbers)[0, [0, -3]]
+    return bool(max(first, last) > NEARLY_ALL)
 
 
 def _has_slid(steps: Steps, numbers: Floats, sizes: Sizes) -> bool:

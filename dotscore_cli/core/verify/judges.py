@@ -61,7 +61,7 @@ class Numbers:
 
     def differs(self, logged: Floats, computed: Computed, times: float = 1) -> Mask:
         expected, error = self.expected(computed)
-        return outside(logged, expected, times * self.allowed(logged, error)).any(axis=1)  # type: ignore[return-value]
+        return np.asarray(outside(logged, expected, times * self.allowed(logged, error)).any(axis=1))
 
     def shortfall(self, logged: Floats, computed: Computed) -> tuple[Floats, Floats]:
         """What each score would have to gain to give its logged value, give or take how much.

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from dotscore_cli.core.arrays import Ints
-from dotscore_cli.core.profile.cycles import cycles
 from dotscore_cli.core.profile.stability import Stability
 from dotscore_cli.jobs.plan import Assessed
 from dotscore_cli.jobs.profile.likeness import MOST_COMPARED, Likeness
 from dotscore_cli.jobs.profile.sampled_cells import CellSample, Columns
+from dotscore_cli.jobs.profile.swaps import rings_of
 from dotscore_cli.jobs.profile.value_findings import Mixups, shifted, unchecked
 from dotscore_cli.jobs.scan import Scan
 from dotscore_cli.load.profile_file import ProfileFile
@@ -47,9 +47,10 @@ class ValueCheck:
 
         scores = self._scores(likeness, columns)
         explained = {name for finding in findings for name in finding.columns}
-        others = [pair for pair in features.items() if pair[0] not in explained]
-        others += scores.items() if scores and not findings else ()
-        findings += (shifted(self._file, name, it.index) for name, it in others if it.shifted)
+        unexplained = [(name, stability) for name, stability in features.items() if name not in explained]
+        if scores and not findings:  # a swap moves the score too
+            unexplained += scores.items()
+        findings += (shifted(self._file, name, each.index) for name, each in unexplained if each.shifted)
         if scores is None:
             message = "the weights have changed since this profile was made, so the scores were not compared with it"
             findings.append(unchecked(self._healthy.path, message, "Make it again with dotscore profile."))
@@ -57,19 +58,16 @@ class ValueCheck:
         return findings, Stabilities(self._file, self._healthy.path, *indices)
 
     def _mixups(self, likeness: Likeness, columns: Columns, own: Sequence[float]) -> Iterator[Finding]:
-        sizes = likeness.sizes
-        worst_first = sorted((i for i in range(len(own)) if own[i] > sizes.by_chance), key=lambda i: -own[i])
-        misfits = sorted(worst_first[:MOST_COMPARED])
-        distances, mended = likeness.between(misfits), np.array([sizes.mended(own[index]) for index in misfits])
-        distances[distances >= mended[:, None]] = np.inf
+        misfits = [index for index, distance in enumerate(own) if distance > likeness.sizes.by_chance]
+        misfits.sort(key=own.__getitem__, reverse=True)
         # A swap is one accident, where the same columns each in another unit would be several.
-        rings = [[misfits[place] for place in ring] for ring in cycles(distances)]
+        rings = rings_of(likeness, own, misfits[:MOST_COMPARED])
         moved = {index for ring in rings for index in ring}
         in_place = (index for index in columns.model.encoder.numeric if index not in moved)
         rescaled = {index: found for index in in_place if (found := likeness.rescaling(index))}
         yield from Mixups(columns, rings, rescaled, self._sample.rows).findings(self._file)
-        if len(worst_first) > MOST_COMPARED:
-            message = f"{len(worst_first):,} columns do not fit, and only {MOST_COMPARED:,} were tried for swaps"
+        if len(misfits) > MOST_COMPARED:
+            message = f"{len(misfits):,} columns do not fit, and only {MOST_COMPARED:,} were tried for swaps"
             yield unchecked(self._file, message, "Look at the step that made the file.")
 
     def _scores(self, likeness: Likeness, columns: Columns) -> dict[str, Stability] | None:

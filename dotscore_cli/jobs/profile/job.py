@@ -1,6 +1,7 @@
 """`dotscore profile`: what healthy data looks like, and which of its columns look alike."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -31,14 +32,11 @@ class Profiled:
 def profile(run: Run, most_pairs: int) -> Profiled:
     schema, sample = run.model.schema, CellSample(run.model)
 
-    def add(rows: Rows) -> None:
-        def text(index: int, taken: Ints) -> pa.Array:
-            return as_text(rows.texts[run.category_columns[index]].take(taken))
-
-        sample.add(rows, np.arange(len(rows)), rows.scored.scores, text)
+    def text(rows: Rows, index: int, taken: Ints) -> pa.Array:
+        return as_text(rows.texts[run.category_columns[index]].take(taken))
 
     for rows in run.rows(run.category_columns.values()):
-        add(rows)
+        sample.add(rows, np.arange(len(rows)), rows.scored.scores, partial(text, rows))
     if sample.rows < FEWEST_ROWS:
         problem = f"{run.scan.source.name} has {counted(sample.rows, 'good row')}, too few to profile"
         raise DotscoreError(f"{problem}. Give at least {FEWEST_ROWS}, and some hundreds if you can.")

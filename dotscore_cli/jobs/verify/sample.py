@@ -16,7 +16,8 @@ from dotscore_cli.core.verify.judges import Judge
 from dotscore_cli.core.verify.mismatch import Mismatch
 from dotscore_cli.jobs.verify.rows import Compared
 
-MOST_ROWS, FEWEST_ROWS, USUAL_CELLS, MOST_CELLS = 10_000, 50, 1_000_000, 12_000_000
+MOST_ROWS, FEWEST_ROWS = 10_000, 50
+USUAL_CELLS, MOST_CELLS = 1_000_000, 12_000_000
 
 
 @dataclass(frozen=True)
