@@ -150,9 +150,9 @@ def test_another_way_of_rounding_is_not_taken_for_a_bias(logged, words):
 
 
 def test_faint_noise_is_not_taken_for_weights():
-    for seed in range(12):
-        noisy = MODEL.scores + np.random.default_rng(seed).uniform(-0.0056, 0.0056, 300)
-        assert cause(SCHEMA, MODEL.log(printed(noisy))) == ("unknown", [])
+    for seed, model in enumerate([MODEL] * 5 + [MODEL.but(x=MODEL.x[:25])] * 15):
+        noisy = model.scores + np.random.default_rng(seed).uniform(-0.005, 0.005, len(model.x))
+        assert cause(SCHEMA, model.log(printed(noisy))) == ("unknown", [])
 
 
 def test_a_saturated_log_proves_little():

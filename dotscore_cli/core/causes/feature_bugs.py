@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.causes.columns import Term
-from dotscore_cli.core.causes.least_squares import least_squares, shortened
+from dotscore_cli.core.causes.least_squares import STANDARD_ERRORS, least_squares, shortened
 from dotscore_cli.core.causes.trial import Change, Suspect, Trial, misreading
 from dotscore_cli.core.profile.units import FACTORS
 from dotscore_cli.schema.findings import Cause
@@ -80,6 +80,8 @@ def fitted_unit(trial: Trial) -> Iterator[Suspect]:
     for index in trial.model.encoder.weighted:
         feature = trial.schema.features[index]
         (gain,), (error,) = least_squares(_in_unit(index, 2)(trial), *trial.linear_fit)
+        if not abs(gain) > STANDARD_ERRORS * error:
+            continue
         factor = shortened(1 + gain, error)
         does = f"has {feature.name} {rescaling(factor)}"
         if not feature.origin:

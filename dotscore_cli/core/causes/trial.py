@@ -58,8 +58,7 @@ class Trial:
     def reproduces(self, suspect: Suspect) -> bool:
         if not suspect.fitted:
             return not (self.probe.differs(suspect).any() or self.differs(suspect).any())
-        # With as many numbers as rows to fit, any log can be matched.
-        if (differing := self.differing.sum()) < suspect.fitted + 2:
+        if (differing := self.differing.sum()) < suspect.fitted + self._spare_rows:
             return False
         if self.probe.differs(suspect, suspect.leeway).any() or self.differs(suspect, suspect.leeway).any():
             return False
@@ -99,6 +98,12 @@ class Trial:
     def is_saturated(self) -> bool:
         """Whether most rows that differ say only that their score is far out, as a probability of 1.00 does."""
         return bool(self._telling[self.differing].mean() < 0.5)
+
+    @cached_property
+    def _spare_rows(self) -> int:
+        """How many more rows must differ than numbers are fitted. With too few, a fit can match any log."""
+        only_just_differs = not self.judge.differs(self.logged, self.computed, 2).any()
+        return 10 if only_just_differs else 2
 
     @cached_property
     def _telling(self) -> Mask:

@@ -69,7 +69,16 @@ class Sizes:
     @property
     def by_chance(self) -> float:
         """The distance up to which a column fits its profile."""
-        return max(STANDARD_ERRORS * math.sqrt(self.variance) / 2, LEAST_DISTANCE)
+        return max(STANDARD_ERRORS * self._standard_error, LEAST_DISTANCE)
+
+    @property
+    def surely_apart(self) -> float:
+        """Two columns that are only just apart in one file may not be in the next."""
+        return self.by_chance + 2 * self._standard_error
+
+    @property
+    def _standard_error(self) -> float:
+        return math.sqrt(self.variance) / 2
 
     def mended(self, own: float) -> float:
         """The distance below which a swap or a change of unit explains a column that is `own` from its profile."""

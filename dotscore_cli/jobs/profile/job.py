@@ -17,9 +17,6 @@ from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.profile import FEWEST_ROWS, Distribution, Profile, bin_names, score_names, weights_checksum
 from dotscore_cli.schema.wording import counted
 
-# A pair that is only just apart in this file may not be in the next.
-MARGIN = 1.25
-
 
 @dataclass(frozen=True)
 class Profiled:
@@ -47,7 +44,7 @@ def profile(run: Run, most_pairs: int) -> Profiled:
 
     likeness, names = Likeness(made, columns), schema.names[:MOST_COMPARED]
     distances = likeness.between(range(len(names)))
-    pairs = np.argwhere(np.triu(np.minimum(distances, distances.T) <= MARGIN * likeness.sizes.by_chance, 1))
+    pairs = np.argwhere(np.triu(np.minimum(distances, distances.T) <= likeness.sizes.surely_apart, 1))
     return Profiled(made, [(names[a], names[b]) for a, b in pairs[:most_pairs]], len(pairs), len(names))
 
 

@@ -65,8 +65,8 @@ def _proof(mismatch: Mismatch, found: Diagnosis | None, in_stretch: bool) -> Ite
     if found is None:
         yield UNKNOWN if mismatch.differing > mismatch.unlogged else "Look at what production logs for these rows."
         return
-    tried = counted(found.tried, "row") + (" in that stretch" if in_stretch else "")
-    yield f"That reproduces the log in all {tried}{'' if found.tried == mismatch.rows else ' that it was tried on'}."
+    tried = "" if found.tried == mismatch.rows else " that it was tried on"
+    yield f"That reproduces {'this stretch' if in_stretch else 'the log'} in all {counted(found.tried, 'row')}{tried}."
     if found.rivals:
         yield f"It fits equally well that production {listed([rival.does for rival in found.rivals], 'or', most=6)}."
     if found.saturated:
