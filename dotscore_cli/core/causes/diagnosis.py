@@ -6,7 +6,15 @@ from itertools import chain, islice
 
 import numpy as np
 
-from dotscore_cli.core.causes import descent, edge_bugs, feature_bugs, order_bugs, output_bugs, rounding_bugs
+from dotscore_cli.core.causes import (
+    descent,
+    edge_bugs,
+    empty_bugs,
+    feature_bugs,
+    order_bugs,
+    output_bugs,
+    rounding_bugs,
+)
 from dotscore_cli.core.causes.trial import Change, Suspect, Trial
 from dotscore_cli.core.causes.weight_bugs import Recovery
 
@@ -33,8 +41,8 @@ def _searches(trial: Trial, in_log: Sequence[int]) -> Iterator[Search]:
     yield feature_bugs.one_unprepared(trial)
     yield rounding_bugs.ties(trial)
     yield edge_bugs.other_edges(trial)
-    yield edge_bugs.other_empties(trial)
-    yield edge_bugs.fitted_empties(trial)
+    yield empty_bugs.other_empties(trial)
+    yield empty_bugs.fitted_empties(trial)
     recovery = Recovery(trial)
     yield from _misread_cells(trial, in_log, recovery)
     if trial.filled is not trial:
@@ -69,7 +77,7 @@ def diagnose(trial: Trial, in_log: Sequence[int]) -> Diagnosis | None:
     """`in_log` has the features in the order of the log's columns."""
     unlogged = np.isnan(trial.logged).any(axis=1)
     if unlogged.any():  # only an empty feature explains an empty score; otherwise the other rows may have a cause
-        if (found := _first(trial, [edge_bugs.other_empties(trial)])) or not (trial.differing & ~unlogged).any():
+        if (found := _first(trial, [empty_bugs.other_empties(trial)])) or not (trial.differing & ~unlogged).any():
             return found
         trial = trial.take(np.flatnonzero(~unlogged))
     if not trial.differing.any():

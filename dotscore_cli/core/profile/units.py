@@ -15,7 +15,7 @@ FACTORS = (*USUAL_FACTORS, 10, 1 / 10)
 FAR, APART = 0.5, 1.0
 # Chance never makes a column fit better at a hundred times its size, so this share of the usual misfit will do.
 ENOUGH_FOR_HUNDREDFOLD = 0.6
-NEARLY_ALL = 0.9
+NEARLY_ALL = 0.9  # of the cells
 
 
 @np.errstate(all="ignore")  # a huge cell may overflow, and then it does not fit
