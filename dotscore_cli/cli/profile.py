@@ -42,7 +42,7 @@ def profile(
     from dotscore_cli.load.profile_file import usual_path
     from dotscore_cli.render.profile_json import profile_json
 
-    writing = Writing(output or usual_path(schema), rejects=rejects, max_rejects=max_rejects)
+    writing = Writing(usual_path(schema) if output is None else output, rejects=rejects, max_rejects=max_rejects)
     with running(loaded, source, Request(), Choosing(), writing, "json") as (run, out):
         made = job.profile(run, MOST_PAIRS)
         out.text(profile_json(made.profile))

@@ -26,6 +26,7 @@ RULES = {
     "no-rows": "There is no row to score.",
     "too-many-rejects": "Too many rows were rejected.",
     "example-mismatch": "A pinned example scores otherwise.",
+    "band-unreachable": "No row can reach a decision band.",
     "schema-unchecked": "One of several schemas, or its data or profile, could not be loaded.",
     "values-swapped": "Columns fit each other's profile, and not their own.",
     "values-rescaled": "A column fits its profile only in another unit or sign.",

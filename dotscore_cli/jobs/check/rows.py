@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from dotscore_cli.core.hidden_bands import hidden_bands
 from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.check.examples import check_examples
 from dotscore_cli.jobs.fault_counts import FaultCounts
@@ -26,6 +27,9 @@ def check_rows(
 ) -> Checked:
     model = Model(loaded.schema)
     checked = Checked(list(check_examples(loaded, model)))
+    for index, problem in hidden_bands(loaded.schema):
+        line = loaded.line_of("decision", index)
+        checked.findings.append(Finding("band-unreachable", loaded.path, line, (), problem, severity="warning"))
     for source in sources:
         try:
             with open_scan(model, source, progress) as scan:
