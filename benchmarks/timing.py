@@ -44,6 +44,9 @@ class Job:
         self.output.unlink(missing_ok=True)
         if hasattr(os, "sync"):  # or this job would share the machine with the writing of the last one's output
             os.sync()
+        for path in (*self.command[1:], self.stdin):  # or whichever job comes first might have to fetch it from disk
+            if isinstance(path, Path) and path.is_file():
+                subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
         start = time.perf_counter()
         self.finish(self.start())
         self.times.append(time.perf_counter() - start)

@@ -61,3 +61,10 @@ def test_a_schema_with_a_hidden_band_scores_as_written_and_warns(shell):
     result = shell.score("a\n80\n")
     assert result.column("decision") == ["warm"]
     assert result.err.startswith("warning: schema.yaml:7: no row can reach the band 'hot' (score >= 70)")
+
+
+def test_check_warns_of_a_hidden_band(shell):
+    shell.schema({"a": 1}, decision="[{when: score >= 40, then: warm}, {when: score >= 70, then: hot}, {else: cold}]")
+    result = shell.check("a\n1\n")
+    assert (result.code, [(f["rule"], f["line"]) for f in result.findings]) == (0, [("band-unreachable", 5)])
+    assert shell.check("a\n1\n", "--strict").code == 1

@@ -161,3 +161,9 @@ def test_a_limit_that_could_not_be_tested_does_not_pass(shell):
     flags = ("--data", "data.csv", "--max-flips", 0, "--allow", "header-repeated", "--allow", "bad-number")
     result = diff(shell, {"a": 1}, {"a": -1}, *flags, decision=DECISION)
     assert (result.code, [f["rule"] for f in result.findings]) == (1, ["bad-number", "header-repeated", "no-rows"])
+
+
+def test_a_change_at_the_edge_of_a_float_is_refused(shell):
+    old, new = shell.schema({"a": 1.7e308}, name="old.yaml"), shell.schema({"a": 1}, name="new.yaml")
+    result = shell.run("diff", old, new, "--data", shell.write("data.csv", "a\n1\n0\n"), "--format", "json")
+    assert (result.code, "too large" in result.err) == (2, True)

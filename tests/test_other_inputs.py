@@ -156,3 +156,10 @@ def test_a_word_does_not_set_a_json_numbers_type_and_a_list_is_no_category(shell
     assert shell.score(data, "--rejects", "bad.csv", name="d.jsonl").floats() == [71, 21, 71]
     shell.schema(["{name: c, categories: {1: 1}, unknown: 0}"])
     assert shell.score(lines({"c": [1]}), name="d.jsonl").places == [("type-changed", 1)]
+
+
+@pytest.mark.parametrize("bad", [b"\xed\xa0\x80", b"\xc0\xaf", b"\xf4\x90\x80\x80", b"\xe9", b"\xe2\x82"])
+def test_each_kind_of_invalid_utf_8_is_refused_with_its_line(shell, bad):
+    shell.schema({"a": 1}, id="id")
+    result = shell.score(b"a,id\n" + "1,é\n".encode() * 30 + b"2," + bad)
+    assert (result.code, "data.csv:32: this is not UTF-8" in result.err) == (2, True)

@@ -259,3 +259,9 @@ def test_only_enough_healthy_rows_make_a_profile(shell):
     assert shell.run("profile", "schema.yaml", "-", stdin=dirty).places == [("bad-number", 42)]
     assert shell.files() == ["schema.yaml"]
     assert shell.run("profile", "schema.yaml", "-", "--rejects", "bad.csv", stdin=dirty).code == 0
+
+
+def test_a_name_cannot_act_on_a_terminal(shell):
+    shell.schema({"a\x9b\u202eb": 1})
+    result = shell.run("profile", "schema.yaml", "-", "--no-header", "-o", "-", stdin=b"1\n2\n" * 20)
+    assert (result.out.isascii(), json.loads(result.out)["features"][0]["name"]) == (True, "a\x9b\u202eb")

@@ -21,6 +21,8 @@ from dotscore_cli.schema.types import Schema
 # The threads' batches hold about this many numbers between them, which bounds the memory in use.
 NUMBERS_IN_HAND = 1_000_000
 FEWEST_ROWS = 32
+# Each column of a batch has a fixed cost, so to reach this many rows a wide file may have twice the numbers.
+ENOUGH_ROWS = 1000
 # A run that is about to fail on its header reads this much, to show what the fault would have done.
 SAMPLED_BATCHES = 3
 KEPT = 32
@@ -40,7 +42,8 @@ class Scan:
 
     def most_rows(self, growth: int = 1) -> int:
         """The size of a batch. `growth` is how much larger than usual a row's output is."""
-        return max(FEWEST_ROWS, NUMBERS_IN_HAND // (max(2, self.threads.count) * growth * self.model.row_size))
+        rows = NUMBERS_IN_HAND // (max(2, self.threads.count) * growth * self.model.row_size)
+        return max(FEWEST_ROWS, rows, min(ENOUGH_ROWS // growth, 2 * rows))
 
     def assess(self, texts: Iterable[int] = (), growth: int = 1, also: Sequence[Plan] = ()) -> Iterator[Assessed]:
         """`texts` are the columns to copy beside the id. Each batch has the columns that the `also` plans need too."""

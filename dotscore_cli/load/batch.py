@@ -120,6 +120,15 @@ class Parsed:
         return self.batch
 
 
+@dataclass(frozen=True)
+class Deferred:
+    length: int
+    parse: Callable[[], Batch]
+
+    def __len__(self) -> int:
+        return self.length
+
+
 class Reader(Protocol):
     header: Header
 

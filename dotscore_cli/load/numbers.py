@@ -74,7 +74,7 @@ def _by_pattern(cells: pa.Array, notation: Notation, empties: Empties) -> Floats
     if notation.doubtful:
         is_number = is_number & ~mask_of(pc.match_substring_regex(texts, AMBIGUOUS))
     digits = texts.filter(pa.array(is_number))
-    for pattern, replacement in notation.rewrites:
+    for pattern, replacement in notation.rewrites if len(digits) else ():
         digits = pc.replace_substring_regex(digits, pattern, replacement)
     numbers: Floats = np.full(len(texts), np.inf)
     numbers[is_number] = digits.cast(pa.float64()).to_numpy()

@@ -86,7 +86,8 @@ def _by_side(old: list[Finding], new: list[Finding]) -> list[Finding]:
 
 
 def _effect(whole: Movement, comparison: Comparison, decides: bool) -> Effect:
-    if not np.isfinite([whole.total, whole.lowest, whole.highest, *whole.sizes]).all():
+    bars = whole.histogram.bars()
+    if not np.isfinite([whole.total, whole.lowest, whole.highest, bars[0].low, bars[-1].high, *whole.sizes]).all():
         raise DotscoreError("the changes in the scores are too large to add up. Look for a weight in the wrong unit.")
     order = np.argsort(-whole.sizes, kind="stable").tolist()
     return Effect(
@@ -95,7 +96,7 @@ def _effect(whole: Movement, comparison: Comparison, decides: bool) -> Effect:
         mean=whole.total / whole.rows,
         lowest=whole.lowest,
         highest=whole.highest,
-        histogram=whole.histogram.bars(),
+        histogram=bars,
         flips=dict(sorted(whole.flips.items())) if decides else None,
         causes={comparison.parts[part]: float(whole.sizes[part]) / whole.rows for part in order if whole.sizes[part]},
         movers=whole.movers,

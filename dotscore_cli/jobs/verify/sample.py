@@ -41,6 +41,7 @@ class LogSample:
         self._worst: Logged | None = None
         self._widest = -1.0
 
+    @np.errstate(over="ignore")
     def add(self, batch: Compared) -> None:
         rows = batch.assessed.rows
 

@@ -42,10 +42,13 @@ def keeping_empty_rows(pieces: Iterable[Records], separator: str, width: int, mo
 
 
 def _blank(records: Records, separator: str) -> Mask:
-    # The first byte, or failing that a trim, rules out nearly every record long before the pattern could.
+    # The first two bytes, or failing that a trim, rules out nearly every record long before the pattern could.
     filler = f'{separator} \t"\r\n'
-    first = np.frombuffer(records.texts.buffers()[2], np.uint8)[offsets_of(records.texts)[:-1]]
-    blank: Mask = np.isin(first, list(filler.encode()), kind="table")
+    content, offsets = np.frombuffer(records.texts.buffers()[2], np.uint8), offsets_of(records.texts)
+    is_filler = np.isin(np.arange(256), list(filler.encode()), kind="table")
+    blank: Mask = is_filler[content[offsets[:-1]]]
+    if blank.any():
+        blank &= is_filler[content[np.minimum(offsets[:-1] + 1, offsets[1:] - 1)]]
     if blank.any():
         blank = np.diff(offsets_of(pc.ascii_ltrim(records.texts, filler))) == 0
     if blank.any():

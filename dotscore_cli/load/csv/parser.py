@@ -78,18 +78,6 @@ def _beyond_header(cell: str) -> tuple[str, str]:
     )
 
 
-@dataclass(frozen=True)
-class CsvPiece:
-    records: Records
-    parser: Parser
-
-    def __len__(self) -> int:
-        return len(self.records)
-
-    def parse(self) -> Batch:
-        return self.parser.parse(self.records)
-
-
 class CsvBatch(TextBatch):
     def __init__(self, cells: pa.RecordBatch, faults: Sequence[Fault], source: Records, parser: Parser) -> None:
         super().__init__(cells, parser.notation, faults, source)

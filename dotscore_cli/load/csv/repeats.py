@@ -1,7 +1,5 @@
 """Spots the header's names among the rows, as after `cat a.csv b.csv`, where the order may change."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,7 +21,7 @@ NUMBERED_WIDTH = 5
 class RepeatedHeader:
     def __init__(self, schema: Schema, header: Header, separator: str) -> None:
         self._header = header
-        self._separators = f"[{re.escape(SEPARATORS + separator)}]"
+        self._separator = separator
         empties = Empties.of(schema.empty)
         names = [header.names[p] for name in required_names(schema) for p in header.lookup.find(name)]
         words = [name for name in names if PLAIN.number(name) is None and not empties.holds(name, PLAIN)]
@@ -58,7 +56,9 @@ class RepeatedHeader:
 
     def _cells(self, records: pa.Array) -> tuple[pa.Array, pa.Array]:
         """The records' cells, roughly split and in lower case, and the record that each came from."""
-        split = pc.split_pattern_regex(records, self._separators)
+        for other in SEPARATORS.replace(self._separator, ""):
+            records = pc.replace_substring(records, other, self._separator)
+        split = pc.split_pattern(records, self._separator)
         return pc.utf8_lower(pc.utf8_trim(split.flatten(), ' "\r\n\ufeff')), pc.list_parent_indices(split)
 
     def _finding(self, line: int) -> Finding:

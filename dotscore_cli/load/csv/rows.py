@@ -4,12 +4,13 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
-from dotscore_cli.load.batch import Wanted
+from dotscore_cli.load.batch import Deferred, Wanted
 from dotscore_cli.load.csv.blanks import keeping_empty_rows, without_blanks
 from dotscore_cli.load.csv.cells import Splitter
 from dotscore_cli.load.csv.header import find_header, split_cells
-from dotscore_cli.load.csv.parser import CsvPiece, Parser
+from dotscore_cli.load.csv.parser import Parser
 from dotscore_cli.load.csv.repeats import RepeatedHeader
 from dotscore_cli.load.source import Source
 from dotscore_cli.load.text.records import cut_records
@@ -35,7 +36,7 @@ class CsvReader:
         names = () if schema else filter(None, self.header.names)
         self._schema = schema or Schema(1, "", tuple(Feature(name, weight=0.0) for name in names))
 
-    def pieces(self, wanted: Wanted) -> Iterator[CsvPiece]:
+    def pieces(self, wanted: Wanted) -> Iterator[Deferred]:
         schema, separator, width = self._schema, self._start.separator, len(self.header.names)
         notation = self._notation()
         splitter = Splitter(separator, width, wanted, notation.mark, schema.empty)
@@ -47,7 +48,7 @@ class CsvReader:
             pieces = without_blanks(pieces, separator)
         for records in pieces:
             for part in records.split(wanted.most_rows):
-                yield CsvPiece(part, parser)
+                yield Deferred(len(part), partial(parser.parse, part))
 
     def _notation(self) -> Notation:
         """The decimal mark: as given, as a comma separator demands, or as the first telling number shows."""

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dotscore_cli.load.batch import Batch, Wanted
+from dotscore_cli.load.batch import Batch, Deferred, Wanted
 from dotscore_cli.load.frames.kinds import Frame
 from dotscore_cli.load.source import Source
 from dotscore_cli.load.typed_columns import require_cells
@@ -53,10 +53,10 @@ class FrameReader:
         self._notation = Notation(source.options.decimal) if source.options.decimal else PLAIN
         self.header = Header(source.name, None, source.frame.names)
 
-    def pieces(self, wanted: Wanted) -> Iterator["FramePiece"]:
+    def pieces(self, wanted: Wanted) -> Iterator[Deferred]:
         for length, cells in self._source.frame.slices(wanted):
             if length or self._source.options.may_be_empty:
-                yield FramePiece(length, partial(self._batch, cells, wanted))
+                yield Deferred(length, partial(self._batch, cells, wanted))
 
     def _batch(self, fetch: Callable[[], pa.RecordBatch], wanted: Wanted) -> Batch:
         cells = fetch()
@@ -70,15 +70,6 @@ class FrameReader:
             require_cells(self.header, dict(zip(wanted.positions, cells.schema.types, strict=True)), wanted)
         id_column = None if wanted.id is None else (wanted.id, self.header.names[wanted.id])
         return FrameBatch(cells, self._notation, id_column, numbered=not self._source.options.fragment)
-
-
-@dataclass(frozen=True)
-class FramePiece:
-    length: int
-    parse: Callable[[], Batch]
-
-    def __len__(self) -> int:
-        return self.length
 
 
 class FrameBatch(Batch):

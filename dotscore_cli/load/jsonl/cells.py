@@ -62,6 +62,11 @@ class ObjectParser:
         self._known = set(header.names)
         self._kinds: dict[str, Kind] = {}
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether every key has its type, so that pieces may be parsed in any order."""
+        return self._kinds.keys() >= self._keys.keys()
+
     def parse(self, records: Records) -> JsonBatch:
         if not self._kinds:
             self._line_by_line(next(records.split(20)))
@@ -89,7 +94,8 @@ class ObjectParser:
                 texts = pc.replace_substring_regex(texts, f"({member})({JSON_NUMBER})", r'\1"\2"')
                 types[key] = pa.string()
         content = content_of(texts)
-        read = arrow_json.ReadOptions(block_size=max(1 << 18, 2 * pc.max(pc.binary_length(texts)).as_py()))
+        longest = pc.max(pc.binary_length(texts)).as_py()
+        read = arrow_json.ReadOptions(use_threads=not self.is_settled, block_size=max(1 << 18, 2 * longest))
         table = arrow_json.read_json(content, read, arrow_json.ParseOptions(explicit_schema=pa.schema(types)))
         if len(table) != len(records) or not self._known.issuperset(table.column_names):
             return None

@@ -3,12 +3,13 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import IO
 
 import numpy as np
 import pyarrow.compute as pc
 
-from dotscore_cli.load.batch import Parsed, Wanted
+from dotscore_cli.load.batch import Deferred, Parsed, Piece, Wanted
 from dotscore_cli.load.buffers import bytes_of, offsets_of
 from dotscore_cli.load.jsonl.cells import ObjectParser
 from dotscore_cli.load.jsonl.objects import NotAnObjectError, read_object
@@ -36,13 +37,17 @@ class JsonlReader:
         self._unread = cut_records(stream, source, 1, None)
         self.header = self._survey()
 
-    def pieces(self, wanted: Wanted) -> Iterator[Parsed]:
+    def pieces(self, wanted: Wanted) -> Iterator[Piece]:
         parser = ObjectParser(self.header, wanted, self._schema, self._source)
         self._surveyed.seek(0)
         for pieces in (cut_records(TextStream(self._source, self._surveyed), self._source, 1, None), self._unread):
             for records in pieces:
                 for part in _without_blanks(records).split(wanted.most_rows):
-                    yield Parsed(parser.parse(part))
+                    yield (
+                        Deferred(len(part), partial(parser.parse, part))
+                        if parser.is_settled
+                        else Parsed(parser.parse(part))
+                    )
 
     def _survey(self) -> Header:
         """Reads on until every feature has been seen, so that one that no object holds fails before any output."""

@@ -12,7 +12,7 @@ from dotscore_cli.load.source import MAX_RECORD, PIECE, Source
 from dotscore_cli.load.text.marks import Marks
 from dotscore_cli.load.text.stream import TextStream
 
-PIECE_PER_COLUMN = 2900
+PIECE_PER_COLUMN = 5800
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,10 @@ def _readable(records: Records, source: Source) -> tuple[int, Exception | None]:
     count, error = len(records), None
     if offsets[-1] > MAX_RECORD and len(long := np.flatnonzero(np.diff(offsets) > MAX_RECORD + len(b"\r\n"))):
         count, error = int(long[0]), source.too_long(int(records.lines[long[0]]))
-    if not records.marks.block.isascii():
+    try:
+        if not records.marks.block.isascii():
+            text_array(records.marks.block, offsets[[0, count]]).validate(full=True)
+    except pa.ArrowInvalid:  # which is quick, but does not say where
         try:
             records.marks.block[: offsets[count]].decode()
         except UnicodeDecodeError as fault:
