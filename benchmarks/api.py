@@ -58,6 +58,7 @@ def race(title: str, target: float, pipeline: Pipeline, frame: object, bench: Be
 
 
 def seconds(job: Callable[[], object], calls: int = 1) -> float:
+    time.sleep(0.2)  # BLAS's threads keep a core busy for a while after the job before
     start = time.perf_counter()
     for _ in range(calls):
         job()
