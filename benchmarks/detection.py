@@ -72,7 +72,8 @@ def split_trial(rows, random, with_swaps):
 
 
 def profile_table(splits, clean_splits):
-    print("| data | swaps | named | missed, but listed as alike | misnamed | clean splits | errors | warnings |")
+    for_swaps = "swaps | named | missed, but listed as alike | misnamed"
+    print(f"| data | {for_swaps} | clean splits | with an error | with a warning |")
     print("| --- |" + " ---: |" * 7)
     results = {}
     for name, load in DATA.items():
