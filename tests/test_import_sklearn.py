@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from msgspec import structs
+from msgspec import UNSET, structs
 from patients import FRAME, GRADE, NUMBERS, PROGRESS, TEXTS, WORSE, scored
 from sklearn import linear_model as lm
 from sklearn import preprocessing as pp
@@ -126,6 +126,14 @@ BRANCHES = {
 @pytest.mark.parametrize("branch", BRANCHES.values(), ids=BRANCHES)
 def test_transformers(branch):
     assert_matches(chain(by_column(branch), lm.LogisticRegression()).fit(FRAME, GRADE), FRAME, "softmax")
+
+
+@pytest.mark.parametrize(
+    ("scaler", "center"), [(pp.RobustScaler(), 0), (pp.MinMaxScaler(), 0), (pp.MaxAbsScaler(), UNSET)]
+)
+def test_a_center_of_zero_is_kept_for_reason_codes(scaler, center):
+    debts = pd.DataFrame({"debt": [0, 0, 0, 0, 5, 9]})
+    assert schema_of_estimator(chain(scaler, lm.Ridge()).fit(debts, range(6))).features[0].center == center
 
 
 def test_a_step_that_works_in_place():

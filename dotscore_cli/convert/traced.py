@@ -48,6 +48,7 @@ class Cell:
     center: float = 0.0
     scale: float = 1.0
     operations: tuple[Operation, ...] = ()  # the same scaling, rounded as the model rounds it
+    centred: bool = False  # a step chose its center, so even one of 0 is a baseline for reason codes
 
     def scaled(self, center: float, scale: float, operations: tuple[Operation, ...]) -> "Cell":
         center, scale = self.center + center * self.scale, self.scale * scale
@@ -113,6 +114,10 @@ Column = Cell | Stepped
 
 def cell_of(column: Column) -> Cell:
     return column if isinstance(column, Cell) else column.cell
+
+
+def centred(column: Column) -> Column:
+    return replace(column, centred=True) if isinstance(column, Cell) else column
 
 
 def scaled(column: Column, center: float, scale: float, operations: tuple[Operation, ...] | None = None) -> Column:

@@ -90,7 +90,7 @@ def _table(uses: list[Use], slots: int) -> Floats:
 
 
 def _number(cell: Cell, weight: Floats) -> Draft:
-    center = cell.center + 0.0 if cell.center else UNSET
+    center = cell.center + 0.0 if cell.center or cell.centred else UNSET
     feature = Feature(cell.source.name, as_weight(weight), center, cell.scale, fill=_fill(cell))
     codes = {key_of(code): weight * (cast(float, value) - cell.center) / cell.scale for code, value in cell.codes}
     return Draft(feature, codes=codes)

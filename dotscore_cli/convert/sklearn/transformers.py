@@ -13,6 +13,7 @@ from dotscore_cli.convert.traced import (
     Levels,
     StepError,
     Stepped,
+    centred,
     imputed,
     is_empty,
     key_of,
@@ -39,7 +40,7 @@ def _min_max(step: Any, columns: list[Column]) -> list[Column]:
     _refuse_clip(step)
     return [
         scaled(column, _short(-shift / factor), _short(1 / factor), ((np.multiply, factor), (np.add, shift)))
-        for column, factor, shift in zip(columns, step.scale_.tolist(), step.min_.tolist(), strict=True)
+        for column, factor, shift in zip(map(centred, columns), step.scale_.tolist(), step.min_.tolist(), strict=True)
     ]
 
 
@@ -50,6 +51,7 @@ def _short(number: float) -> float:
 
 
 def _each_scaled(columns: list[Column], centers: Any, scales: Any) -> list[Column]:
+    columns = columns if centers is None else list(map(centred, columns))
     centers = np.zeros(len(columns)) if centers is None else centers
     scales = np.ones(len(columns)) if scales is None else scales
     return [scaled(*each) for each in zip(columns, centers.tolist(), scales.tolist(), strict=True)]
