@@ -1,6 +1,5 @@
 """Splits CSV records into cells with pyarrow."""
 
-import codecs
 import re
 from collections.abc import Sequence
 
@@ -8,23 +7,19 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from dotscore_cli.core.arrays import Ints
 from dotscore_cli.load.batch import Wanted
-from dotscore_cli.load.buffers import arrow_of, content_of, offsets_of, text_array
-from dotscore_cli.load.text.marks import Marks
+from dotscore_cli.load.csv.trimming import trimmed
 from dotscore_cli.load.text.records import Records
 from dotscore_cli.schema.notation import Mark
 
 # Each spelling costs pyarrow time for every column, so others are added only as they are met.
 USUAL_NULLS = ("", "NA", "N/A", "NULL", "null")
 MOST_WORDS = 8
-LONG_CELL = 64
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 
 
 class Splitter:
     def __init__(self, separator: str, width: int, wanted: Wanted, mark: Mark, markers: Sequence[str]) -> None:
-        self._separator = separator
         self._wanted = np.isin(np.arange(width), wanted.positions, kind="table")
         self._names = [str(position) for position in range(width)]
         self._parse_options = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
@@ -60,41 +55,8 @@ class Splitter:
         if not len(records):
             kinds = convert.column_types
             return pa.record_batch({name: pa.array([], kinds[name]) for name in convert.include_columns})
-        content = self._trimmed(records)
-        if content[:3].to_pybytes() == codecs.BOM_UTF8:  # pyarrow would drop it, though only at a piece's start
-            content = pa.py_buffer(b"\n" + content.to_pybytes())
+        content = trimmed(records, self._wanted)
         read = csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(content) + 1)
         (cells,) = csv.read_csv(content, read, self._parse_options, convert).combine_chunks().to_batches()
         assert len(cells) == len(records), "pyarrow and the record cutter disagree"
         return cells
-
-    def widths(self, records: Records) -> Ints:
-        marks, offsets = self._marks(records), offsets_of(records.texts)
-        widths: Ints = np.diff((marks.separators & ~marks.inside).count_before(offsets - offsets[0])) + 1
-        return widths
-
-    def _trimmed(self, records: Records) -> pa.Buffer:
-        """Without the spaces around cells, since pyarrow takes a quote after a space for text, or any long text
-        in a column that is not wanted, since it would copy that byte by byte."""
-        content, marks = content_of(records.texts), records.marks
-        wordy = not self._wanted.all() and marks.quoted and len(marks.inside) > LONG_CELL * len(marks.openings)
-        if not (wordy or marks.padding):
-            return content
-        marks = self._marks(records)
-        cuts = [(marks.padding ^ marks.padding.next()).positions().clip(max=len(content))]
-        if wordy:
-            starts = offsets_of(records.texts) - offsets_of(records.texts)[0]
-            openings = (openings := marks.openings.positions())[openings < len(content)]
-            first_cells = starts[np.searchsorted(starts, openings, "right") - 1]
-            before, within = (marks.separators & ~marks.inside).count_before(np.array([first_cells, openings]))
-            unwanted = np.flatnonzero(~self._wanted.take(within - before, mode="clip"))
-            cuts += [openings[unwanted] + 1, marks.closings.positions()[unwanted] - 1]
-        stretches = text_array(content, np.sort(np.concatenate([[0], *cuts, [len(content)]]), kind="stable"))
-        return content_of(stretches.take(arrow_of(np.arange(0, len(stretches), 2))))
-
-    def _marks(self, records: Records) -> Marks:
-        """Those of a block that starts with these records, end to end."""
-        content = content_of(records.texts)
-        if content.address == pa.py_buffer(records.marks.block).address:
-            return records.marks
-        return Marks(content.to_pybytes(), self._separator)

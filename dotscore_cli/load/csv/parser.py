@@ -46,7 +46,7 @@ class Parser:
         try:
             return self._batch(self.splitter.split(records, numbers), [], records)
         except pa.ArrowInvalid:
-            widths = self.splitter.widths(records)
+            widths = records.widths()
             if (whole := widths == self.width).all():
                 raise
         ragged = Fault(

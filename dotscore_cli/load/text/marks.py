@@ -16,14 +16,14 @@ class Marks:
     """`block` must start at the start of a record. With no `separator` it is not CSV, and a quote means nothing."""
 
     def __init__(self, block: bytes, separator: str | None = None) -> None:
-        self.block, self._separator = block, separator
+        self.block, self.separator = block, separator
         self._feeds = Bits.of(np.frombuffer(block, np.uint8) == ord("\n"))
         self._returns = self._where("\r")
         self.quoted = separator is not None and b'"' in block
 
     def line_ends(self, final: bool) -> Bits:
         """Each LF and lone CR, and the last byte of the input. A CR in last place waits to see if an LF follows."""
-        last = self._feeds.only(*[len(self.block) - 1][: len(self.block)])
+        last = self._feeds.only(len(self.block) - 1) if self.block else self._feeds
         ends = self._feeds | (self._returns & ~self._feeds.previous() & ~last) if self._returns else self._feeds
         return ends | last if final else ends
 
@@ -34,9 +34,8 @@ class Marks:
         return line_ends & ~(self.inside & ~self._quotes | self.inside.previous() & self._quotes)
 
     @cached_property
-    def separators(self) -> Bits:
-        """Those inside quotes too."""
-        return self._where(self._separator)
+    def cell_separators(self) -> Bits:
+        return self._separators & ~self.inside
 
     @cached_property
     def inside(self) -> Bits:
@@ -84,12 +83,17 @@ class Marks:
         return int(openings[np.searchsorted(openings, before) - 1])
 
     @cached_property
+    def _separators(self) -> Bits:
+        """Those inside quotes too."""
+        return self._where(self.separator)
+
+    @cached_property
     def _quotes(self) -> Bits:
         return self._where('"')
 
     @cached_property
     def _spaces(self) -> Bits:
-        return self._where(None if self._separator == " " else " ")
+        return self._where(None if self.separator == " " else " ")
 
     @cached_property
     def _runs(self) -> Bits:
@@ -98,7 +102,7 @@ class Marks:
 
     @cached_property
     def _cell_ends(self) -> Bits:
-        return self.separators | self._feeds | self._returns | self._feeds.only(len(self.block))
+        return self._separators | self._feeds | self._returns | self._feeds.only(len(self.block))
 
     @cached_property
     def _cell_starts(self) -> Bits:

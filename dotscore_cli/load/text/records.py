@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dotscore_cli.core.arrays import Ints, Mask
-from dotscore_cli.load.buffers import arrow_of, offsets_of, text_array
+from dotscore_cli.load.buffers import arrow_of, content_of, offsets_of, text_array
 from dotscore_cli.load.source import MAX_RECORD, PIECE, Source
 from dotscore_cli.load.text.marks import Marks
 from dotscore_cli.load.text.stream import TextStream
@@ -29,6 +29,19 @@ class Records:
 
     def take(self, rows: Ints) -> "Records":
         return Records(self.texts.take(arrow_of(rows)), self.lines[rows], self.marks)
+
+    def own_marks(self) -> Marks:
+        """Those of a block that starts with these records, end to end."""
+        content = content_of(self.texts)
+        if content.address == pa.py_buffer(self.marks.block).address:
+            return self.marks
+        return Marks(content.to_pybytes(), self.marks.separator)
+
+    def widths(self) -> Ints:
+        """How many cells each record has."""
+        offsets = offsets_of(self.texts)
+        widths: Ints = np.diff(self.own_marks().cell_separators.count_before(offsets - offsets[0])) + 1
+        return widths
 
     def split(self, most: int) -> Iterator["Records"]:
         """Parts of equal size, none over `most` records."""
