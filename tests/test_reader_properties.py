@@ -125,7 +125,7 @@ def test_a_cell_scores_the_same_beside_a_word(cell):
 
 @given(
     st.lists(
-        st.lists(st.sampled_from([*"1234" * 6, "", "NA", "true", *"abcdefghij'"]), min_size=1, max_size=3), min_size=1
+        st.lists(st.sampled_from([*"1234" * 6, "", "NA", "true", *"cdefghijkl'"]), min_size=1, max_size=3), min_size=1
     ),
     PIECES,
 )
