@@ -81,4 +81,4 @@ class Explaining:
         top = self.top
         if top is None and features > WIDE and format_ not in RECORD_FORMATS:
             top = USUAL_TOP
-        return Shown(top or None, by_size=self.sort == "size" if self.sort else bool(top))
+        return Shown.asked(top, self.sort)

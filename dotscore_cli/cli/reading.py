@@ -57,9 +57,9 @@ class Reading:
         """The schema, with the id and the ignored columns that the flags give it."""
         from msgspec import structs
 
-        from dotscore_cli.schema.other_columns import with_other_columns
+        from dotscore_cli.schema.overrides import with_id_and_ignore
 
-        schema = with_other_columns(loaded.schema, self.id_column, self.ignore or ())
+        schema = with_id_and_ignore(loaded.schema, self.id_column, self.ignore or ())
         if self.no_header and self.by_name:
             raise DotscoreError("--by-name needs names, and --no-header says that there are none. Keep one.")
         if self.no_header and schema.columns is None:

@@ -16,10 +16,14 @@ def dot(rows: Floats, weights: Floats) -> Floats:
 
     `rows @ weights.T` would round a row differently according to how many rows come with it.
     """
-    x, w = np.ascontiguousarray(rows)[:, None, :], np.ascontiguousarray(weights)
-    total: Floats = np.vecdot(x[..., :BLOCK], w[:, :BLOCK])
-    for start in range(BLOCK, w.shape[1], BLOCK):
-        total += np.vecdot(x[..., start : start + BLOCK], w[:, start : start + BLOCK])
+    return paired_dot(np.ascontiguousarray(rows)[:, None, :], np.ascontiguousarray(weights))
+
+
+def paired_dot(x: Floats, w: Floats) -> Floats:
+    """`w·x` for each pair of vectors, which lie along the last axis."""
+    total: Floats = np.vecdot(x[..., :BLOCK], w[..., :BLOCK])
+    for start in range(BLOCK, w.shape[-1], BLOCK):
+        total += np.vecdot(x[..., start : start + BLOCK], w[..., start : start + BLOCK])
     return total
 
 

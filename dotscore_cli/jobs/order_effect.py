@@ -25,7 +25,7 @@ class OrderEffect:
         right = assessed.rows.scored
         values, faults = read_values(assessed.batch, self._model, self._positions)
         wrong = self._model.score(values)
-        good = ~assessed.bad & (np.arange(len(assessed.bad)) < assessed.end)
+        good = assessed.good
         scored = good & ~wrong.overflowed
         for fault in (fault.without(~good) for fault in faults if fault.rule != "out-of-range"):
             scored[fault.rows] = False  # such code checks no range, but it cannot multiply a word

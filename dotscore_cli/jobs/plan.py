@@ -27,6 +27,13 @@ class Assessed:
     stop: Finding | None  # a fault after which no row can be trusted
     end: int  # how many rows come before it
 
+    @property
+    def good(self) -> Mask:
+        """The rows that have a score, and come before any stop."""
+        good = ~self.bad
+        good[self.end :] = False
+        return good
+
     def finding(self, fault: Fault, row: int) -> Finding:
         rows = np.array([row])
         message, advice = fault.describe(fault.evidence(rows)[0].as_py())

@@ -1,5 +1,6 @@
 """Loads a schema from its YAML file, and puts the file and line on every error."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,8 +25,14 @@ class SchemaFile:
 
 
 def read_schema(path: str) -> SchemaFile:
+    return parse_schema(path, schema_bytes(path))
+
+
+def schema_bytes(path: str) -> bytes:
+    """No more than it takes to show that a file is past the limit."""
     with Path(path).open("rb") as file:
-        return parse_schema(path, file.read(MAX_SIZE + 1))
+        # Asking for MAX_SIZE bytes at once would set that much memory aside, which a loop of calls would feel.
+        return file.read() if 0 < os.fstat(file.fileno()).st_size <= MAX_SIZE else file.read(MAX_SIZE + 1)
 
 
 def parse_schema(path: str, content: bytes) -> SchemaFile:

@@ -13,6 +13,11 @@ class Shown:
     top: int | None = None
     by_size: bool = False
 
+    @classmethod
+    def asked(cls, top: int | None, sort: str | None) -> "Shown":
+        """A `top` of 0 lists every feature. Any other sorts by size, unless `sort` says otherwise."""
+        return cls(top or None, by_size=sort == "size" if sort else bool(top))
+
     def split(self, contributions: Floats) -> tuple[Ints, Ints]:
         """The indices of the listed features and of the rest, along the last axis."""
         if self.top is None and not self.by_size:

@@ -6,17 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dotscore_cli.core.arrays import Floats
-from dotscore_cli.core.dot import BLOCK
+from dotscore_cli.core.dot import paired_dot
 
 Coordinates = NDArray[np.floating[Any]]  # float32 or float64
 
 
 def dots(first: Floats, second: Floats) -> Floats:
-    """`q·k` for each pair, added up in the order of `core.dot`."""
-    total: Floats = np.vecdot(first[..., :BLOCK], second[..., :BLOCK]) + 0.0
-    for start in range(BLOCK, first.shape[-1], BLOCK):
-        total += np.vecdot(first[..., start : start + BLOCK], second[..., start : start + BLOCK])
-    return total
+    """`q·k` for each pair, and never -0."""
+    return paired_dot(first, second) + 0.0
 
 
 def rescaled(vectors: Coordinates) -> tuple[Floats, Floats]:

@@ -49,7 +49,7 @@ def _compare(scan: Scan, old: Plan) -> tuple[list[Finding], Effect | None]:
 
     def work(new: Assessed) -> tuple[Assessed, Assessed, Movement | None]:
         before = replace(old.assess(new.batch, int(new.rows.numbers[0])), end=new.end)
-        good = ~(before.bad | new.bad) & (np.arange(len(new.bad)) < new.end)
+        good = before.good & new.good
         if not good.any():
             return before, new, None
         rows = new.rows.where(good)

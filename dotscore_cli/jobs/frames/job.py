@@ -66,7 +66,7 @@ def records(command: str, model: Model, source: Source, request: Request, keywor
         if command == "score":
             batches = score_records(run, Flat.batch)
         elif keywords.get("long"):
-            batches = long_records(run, _shown(keywords), Flat.batch)
+            batches = long_records(run, Shown.asked(keywords.get("top"), keywords.get("sort")), Flat.batch)
         else:
             batches = wide_records(run, Flat.batch)
         table = pa.Table.from_batches(list(batches))
@@ -74,11 +74,6 @@ def records(command: str, model: Model, source: Source, request: Request, keywor
         keywords["rejects"](pa.Table.from_batches(rejected))
         rejects.judge(source.name)
     return table
-
-
-def _shown(keywords: Keywords) -> Shown:
-    top = keywords.get("top") or None
-    return Shown(top, by_size=keywords.get("sort", "size" if top else "schema") == "size")
 
 
 def _options(keywords: Keywords, **more: Any) -> ReadOptions:

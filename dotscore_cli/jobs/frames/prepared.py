@@ -2,17 +2,16 @@
 
 import os
 from functools import lru_cache
-from pathlib import Path
 
 import msgspec
 
 from dotscore_cli.core.model import Model
 from dotscore_cli.jobs.scan import KEPT
-from dotscore_cli.load.schema_file import SchemaFile, parse_schema
-from dotscore_cli.load.yaml_tree import MAX_SIZE, Node
+from dotscore_cli.load.schema_file import SchemaFile, parse_schema, schema_bytes
+from dotscore_cli.load.yaml_tree import Node
 from dotscore_cli.schema.errors import DotscoreError, SchemaError
 from dotscore_cli.schema.narrowing import only_classes
-from dotscore_cli.schema.other_columns import with_other_columns
+from dotscore_cli.schema.overrides import with_id_and_ignore
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.validate import validate
 
@@ -26,7 +25,7 @@ class Prepared:
     """A schema, with the id, the ignored columns and the classes that keywords give it."""
 
     def __init__(self, loaded: SchemaFile, id_column: str | None, ignore: tuple[str, ...], classes: Classes):
-        schema = with_other_columns(loaded.schema, id_column, ignore)
+        schema = with_id_and_ignore(loaded.schema, id_column, ignore)
         if classes is not None:
             schema = only_classes(schema, classes)
         self.loaded = SchemaFile(loaded.path, schema, loaded.content, loaded.tree)
@@ -39,10 +38,7 @@ def prepare(
     if isinstance(schema, Schema):
         return _prepared(None, _encode(schema), id_column, ignore, classes)
     path = path_of(schema)
-    with Path(path).open("rb") as file:
-        # Asking for MAX_SIZE bytes at once would set that much memory aside on every call.
-        content = file.read() if 0 < os.fstat(file.fileno()).st_size <= MAX_SIZE else file.read(MAX_SIZE + 1)
-    return _prepared(path, content, id_column, ignore, classes)
+    return _prepared(path, schema_bytes(path), id_column, ignore, classes)
 
 
 def checked(schema: Schema) -> Schema:

@@ -16,7 +16,7 @@ from dotscore_cli.load.buffers import as_text
 from dotscore_cli.load.numbers import read_numbers
 from dotscore_cli.load.values import read_values
 from dotscore_cli.schema.narrowing import only_columns
-from dotscore_cli.schema.notation import PLAIN, Empties, Notation
+from dotscore_cli.schema.notation import PLAIN, Notation
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 100_000, 1000, 2_000_000
 # Each different cell is matched to the categories in Python, and another feature's column may repeat none.
@@ -75,7 +75,7 @@ class Columns:
         if (row := self.model.encoder.numeric_row.get(column)) is not None:
             return self.values.numbers[row, :]
         cells = pa.record_batch([self.text(column)], names=["0"])
-        return read_numbers(cells, self.notation, Empties.of(self.model.schema.empty))[0, :]
+        return read_numbers(cells, self.notation, self.model.empties)[0, :]
 
     def text(self, column: int) -> pa.Array:
         def of(part: Cells) -> pa.Array:

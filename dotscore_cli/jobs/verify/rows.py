@@ -53,8 +53,7 @@ class Comparer:
     @np.errstate(all="ignore")  # a bad row's numbers mean nothing
     def compare(self, assessed: Assessed) -> Compared:
         model, judge, scored = self._model, self.judge, assessed.rows.scored
-        good = ~assessed.bad
-        good[assessed.end :] = False
+        good = assessed.good
         logged, logged_contributions = self.log.read(assessed.batch)
         outputs = model.outputs(model.dot_product(scored.encoded)) if model.layers else []
         error = FLOAT32 * model.carried(float32_size(model, scored.encoded), outputs)
