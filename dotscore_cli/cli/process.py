@@ -29,10 +29,8 @@ def prepare_process() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Our threads each take a piece of the file, and BLAS's threads would only compete with them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    # Arrow and NumPy then reuse each other's freed blocks, where two allocators would each keep their own.
-    # But it takes far more addresses for a wide file of text, so it must not be the choice under `ulimit -v`.
-    if not _addresses_are_limited():
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Arrow's allocator would take memory in huge pages, and leave much of each unused.
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     # Unwinding removes any half-written file.
     for name in ("SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
@@ -42,14 +40,6 @@ def prepare_process() -> None:
     # glibc hands each large block back to the system, to be cleared again for the next piece of the file, until
     # it has seen a larger one freed (see mallopt(3) on the dynamic mmap threshold). This block is never touched.
     bytes(24 << 20)
-
-
-def _addresses_are_limited() -> bool:
-    if sys.platform == "win32":
-        return False
-    import resource
-
-    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
 
 
 def end_process(code: int) -> NoReturn:
