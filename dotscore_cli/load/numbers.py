@@ -74,11 +74,11 @@ def _cast(cells: Spans, notation: Notation) -> tuple[Floats, Mask]:
         changed = content == POINT if notation.doubtful else content | (POINT ^ COMMA) == POINT
         content = content ^ changed.view(np.uint8) * (POINT ^ COMMA)
     # Signs come in no order that the processor could foresee, so a good part of Arrow's time would go on them.
-    first = content.take(starts, mode="clip")
+    first = content.take(starts, mode="wrap")
     minus = first == MINUS
     if (signed := (minus | (first == PLUS)) & (starts < ends)).any():
         starts += signed
-        first = content.take(starts, mode="clip")
+        first = content.take(starts, mode="wrap")
     unsigned, plain = Spans(content, starts, ends), _is_plain(first) & (starts < ends)
     for careful in (False, True):
         if careful:  # for such as 30% and 1,234.5

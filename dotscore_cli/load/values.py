@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dotscore_cli.core.arrays import Floats, Ints, Mask
+from dotscore_cli.core.arrays import Floats, Ints, Mask, set_in
 from dotscore_cli.core.values import Values
 from dotscore_cli.load.batch import Batch, Fault
 from dotscore_cli.load.buffers import arrow_of, as_text
@@ -54,10 +54,10 @@ class CellReader:
                     broken.append((rule, describe, [index], bad.take(rows)[None, :]))
         faults = []
         for rule, describe, indices, mask in broken:
-            for row in np.flatnonzero(mask.any(axis=1)).tolist() if mask.any() else ():
+            for row, rows in _set_in_rows(mask):
                 column, evidence = contract.columns[indices[row]], partial(batch.text, positions[indices[row]])
                 described = partial(describe, column, batch.notation)
-                faults.append((indices[row], Fault(rule, column.name, np.flatnonzero(mask[row]), evidence, described)))
+                faults.append((indices[row], Fault(rule, column.name, rows, evidence, described)))
         return Values(numbers, categories, narrow), [fault for _, fault in sorted(faults, key=lambda pair: pair[0])]
 
     def distinct_slots(self, index: int, cells: pa.Array, notation: Notation) -> tuple[Ints, Ints]:
@@ -106,6 +106,17 @@ class CellReader:
             yield "out-of-range", cell_messages.out_of_range, indices, outside
 
 
+def _set_in_rows(mask: Mask) -> Iterator[tuple[int, Ints]]:
+    """Each row of a mask that has any flag set, and where."""
+    rows, places = set_in(mask)
+    if len(rows):
+        order = np.argsort(rows.astype(np.min_scalar_type(len(mask))), kind="stable")
+        counts = np.bincount(rows)
+        yield from zip(
+            np.flatnonzero(counts).tolist(), np.split(places[order], counts[counts > 0].cumsum()), strict=False
+        )
+
+
 def _broken_categories(slots: Ints, column: ColumnSpec) -> Iterator[tuple[RuleId, Describe, Mask]]:
     unlisted = (slots == column.unknown_slot) & (not column.allows_unknown)
     yield "unknown-category", cell_messages.unknown_category, unlisted | (slots == AMBIGUOUS)
@@ -125,7 +136,7 @@ def _distinct(cells: pa.Array) -> tuple[list[str], Ints]:
     else:
         rows = cells.indices
     # A dictionary may be shared with other columns, or with other batches.
-    rows = rows.to_numpy().astype(np.intp)
+    rows = rows.to_numpy().astype(np.intp, copy=False)
     used = np.zeros(len(words), dtype=bool)
     used[rows] = True
     if not used.all():

@@ -115,31 +115,32 @@ def csv_header(names: list[str], separator: str) -> bytes:
 
 def csv_rows(records: Flat, separator: str) -> pa.Buffer:
     """One `take` puts every row's texts in order, in half the time of joining them."""
-    texts, chosen = zip(*(each for part in records.parts for each in _cells(part, separator)), strict=True)
+    texts, chosen, spare = zip(*(each for part in records.parts for each in _cells(part, separator)), strict=True)
     order = np.empty((len(chosen[0]), len(chosen)), np.int32)
     for place, start in enumerate(accumulate(map(len, texts[:-1]), initial=0)):
-        order[:, place] = chosen[place] + start
+        np.add(chosen[place], start, out=order[:, place], dtype=np.int32)
     rows = pc.take(pa.concat_arrays(texts), arrow_of(order.ravel()), boundscheck=False)
-    np.frombuffer(rows.buffers()[2], np.uint8)[offsets_of(rows)[len(texts) :: len(texts)] - 1] = ord("\n")
+    content, lasts = np.frombuffer(rows.buffers()[2], np.uint8), offsets_of(rows)[1:].reshape(order.shape)
+    for place in np.flatnonzero(spare[:-1]).tolist():
+        content[lasts[:, place] - 1] = ord(separator)
+    content[lasts[:, -1] - 1] = ord("\n")
     return content_of(rows)
 
 
-def _cells(part: Field | Block, separator: str) -> Iterator[tuple[pa.Array, Ints]]:
-    """Some texts, and which of them each row takes. Each cell is followed by the separator."""
+def _cells(part: Field | Block, separator: str) -> Iterator[tuple[pa.Array, Ints, bool]]:
+    """Some texts, which of them each row takes, and whether their last byte has yet to be made the separator."""
     if isinstance(part, Block):
         spans = _float_spans(part.numbers)
         content = spans.content
         if separator != ",":
             content = content ^ (content == ord(",")).view(np.uint8) * (ord(",") ^ ord(separator))
-        content = content.copy()
-        content[spans.ends] = ord(separator)
-        yield Spans(content, spans.starts, spans.ends + 1).with_gaps(), np.arange(0, 2 * len(part.numbers), 2)
+        yield Spans(content, spans.starts, spans.ends + 1).with_gaps(), np.arange(0, 2 * len(part.numbers), 2), True
     elif pa.types.is_dictionary(part.cells.type) and not part.cells.null_count:
         labels = column_text(part.cells.dictionary, partial(_text, separator=separator), null="")
-        yield joined([labels, separator]), part.cells.indices.to_numpy().astype(np.intp)
+        yield joined([labels, separator]), part.cells.indices.to_numpy(), False
     else:
-        yield column_text(part.cells, partial(_text, separator=separator), null=""), np.arange(len(part.cells))
-        yield pa.array([separator]), np.zeros(len(part.cells), np.intp)
+        yield column_text(part.cells, partial(_text, separator=separator), null=""), np.arange(len(part.cells)), False
+        yield pa.array([separator]), np.zeros(len(part.cells), np.intp), False
 
 
 def _text(column: pa.Array, separator: str) -> pa.Array:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dotscore_cli.core.arrays import Floats, Ints, Mask
+from dotscore_cli.core.arrays import Floats, Ints, Mask, set_in
 from dotscore_cli.core.values import Values
 from dotscore_cli.load.batch import Batch, Fault
 from dotscore_cli.load.buffers import mask_of
@@ -47,8 +47,9 @@ class Sums:
         ones = np.ones(numbers.shape[1])  # a product is as quick whichever way the memory is laid out
         totals, counts = numbers.dot(ones), np.full(len(numbers), float(len(ones)))
         if not np.isfinite(totals).all():
-            held = np.isfinite(numbers)
-            totals, counts = np.where(held, numbers, 0).dot(ones), held.astype(np.float64).dot(ones)
+            gaps, held = set_in(~np.isfinite(numbers)), numbers.copy(order="K")
+            held[gaps] = 0
+            totals, counts = held.dot(ones), counts - np.bincount(gaps[0], minlength=len(numbers))
         return cls(totals, counts)
 
     @np.errstate(all="ignore")

@@ -43,7 +43,7 @@ class Grid:
         starts, ends = starts.reshape(-1, width), ends.reshape(-1, width)
         self._quoted = None
         if marks.quoted:
-            self._quoted = (content.take(starts, mode="clip") == QUOTE) & (starts < ends)
+            self._quoted = (content.take(starts, mode="wrap") == QUOTE) & (starts < ends)
             starts += self._quoted
             ends -= self._quoted
         self._cells = Spans(content, starts, ends)
@@ -60,3 +60,13 @@ class Grid:
         if self._quoted is None or not holds_any(cells, b'"'):
             return cells
         return pc.if_else(self._quoted[:, positions][rows].ravel(), pc.replace_substring(cells, '""', '"'), cells)
+
+    def encoded(self, positions: Ints) -> tuple[pa.Array, Ints]:
+        """The different cells of these columns, and which of them each row holds in each."""
+        spans = self.columns(positions)
+        cells = spans.with_gaps(np.ones(spans.starts.shape, dtype=bool)).dictionary_encode()
+        if self._quoted is not None and holds_any(cells.dictionary, b'"'):
+            cells = self.text(positions).dictionary_encode()
+        step = len(cells) // spans.starts.size
+        indices = np.frombuffer(cells.indices.buffers()[1], np.int32, len(cells))[::step]
+        return cells.dictionary, indices.reshape(spans.starts.shape)

@@ -41,9 +41,9 @@ class CsvBatch(TextBatch):
         """They share one dictionary, as passing over the bytes once for each column would take twice as long."""
         if not len(positions):
             return {}
-        cells = self._grid.text(positions).dictionary_encode()
-        columns = cells.indices.to_numpy().reshape(-1, len(positions)).T
-        encoded = (pa.DictionaryArray.from_arrays(arrow_of(each), cells.dictionary, safe=False) for each in columns)
+        cells, indices = self._grid.encoded(positions)
+        columns = indices.T.astype(np.intp, order="C")
+        encoded = (pa.DictionaryArray.from_arrays(arrow_of(each), cells, safe=False) for each in columns)
         return dict(zip(positions.tolist(), encoded, strict=True))
 
     def __len__(self) -> int:

@@ -55,6 +55,7 @@ class TextStream:
         self._decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
         self._ahead = b""
         self.is_live = source.is_live and isinstance(file, io.FileIO)
+        self._may_rewind = isinstance(file, io.FileIO) and file.seekable() and not encoding
         self.exhausted = False
 
     def peek(self, size: int, fewest: int | None = None) -> bytes:
@@ -79,6 +80,10 @@ class TextStream:
     def skip(self, size: int) -> None:
         """Passes over bytes that have been peeked at."""
         self._ahead = self._ahead[size:]
+        # To read a few bytes again is quicker than to copy the next block, to join it to them.
+        if 0 < len(self._ahead) < FIRST_READ < size and self._may_rewind:
+            self._file.seek(-len(self._ahead), io.SEEK_CUR)
+            self._ahead, self.exhausted = b"", False
 
     def lines(self, most: int) -> Iterator[bytes]:
         """Peeks at the whole lines in about the next `most` bytes, and waits for none until it is asked for."""
