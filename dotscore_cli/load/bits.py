@@ -19,16 +19,24 @@ class Bits:
 
     @classmethod
     def of(cls, mask: Mask) -> "Bits":
-        words, packed = np.zeros(len(mask) // 64 + 1, WORD), np.packbits(mask, bitorder="little")
-        words.view(np.uint8)[: len(packed)] = packed
-        return cls(words)
+        return cls.where(mask.view(np.uint8), 1)
+
+    @classmethod
+    def where(cls, content: Bytes, byte: int) -> "Bits":
+        flags = np.empty(64 * (len(content) // 64 + 1), dtype=bool)
+        np.equal(content, byte, out=flags[: len(content)])
+        flags[len(content) :] = False
+        return cls(np.packbits(flags, bitorder="little").view(WORD))
 
     def only(self, *positions: int) -> "Bits":
         """As long as these, with just those flags set."""
-        words = np.zeros_like(self.words)
+        return Bits(np.zeros_like(self.words)).adding(*positions)
+
+    def adding(self, *positions: int) -> "Bits":
+        """Sets those flags in place, so it is for bits that have just been made."""
         for position in positions:
-            words[position >> 6] |= ONE << np.uint64(position & 63)
-        return Bits(words)
+            self.words[position >> 6] |= ONE << np.uint64(position & 63)
+        return self
 
     def __and__(self, other: "Bits") -> "Bits":
         return Bits(self.words & other.words)

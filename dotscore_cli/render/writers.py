@@ -183,9 +183,9 @@ def _float_spans(numbers: Floats) -> Spans:
     )
     content = np.frombuffer(dumped, np.uint8)
     if nested:
-        ends = Bits.of(content == ord("]")).positions()[:-1]
+        ends = Bits.where(content, ord("]")).positions()[:-1]
         return Spans(content, np.append(2, ends[:-1] + 3), ends)
-    ends = np.append(Bits.of(content == ord(",")).positions()[width - 1 :: width or 1], len(content) - 1)[
+    ends = np.append(Bits.where(content, ord(",")).positions()[width - 1 :: width or 1], len(content) - 1)[
         : len(numbers)
     ]
     return Spans(content, np.append(0, ends)[:-1] + 1, ends)

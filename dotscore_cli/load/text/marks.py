@@ -18,12 +18,14 @@ class Marks:
 
     def __init__(self, block: bytes, separator: str | None = None) -> None:
         self.block, self.separator = block, separator
-        self._feeds = Bits.of(np.frombuffer(block, np.uint8) == ord("\n"))
+        self._feeds = Bits.where(np.frombuffer(block, np.uint8), ord("\n"))
         self.returns = self._where("\r")
         self.quoted = separator is not None and b'"' in block
 
     def line_ends(self, final: bool) -> Bits:
         """Each LF and lone CR, and the last byte of the input. A CR in last place waits to see if an LF follows."""
+        if not (final or self.returns):
+            return self._feeds
         last = self._feeds.only(len(self.block) - 1) if self.block else self._feeds
         ends = self._feeds | (self.returns & ~self._feeds.previous() & ~last) if self.returns else self._feeds
         return ends | last if final else ends
@@ -31,7 +33,8 @@ class Marks:
     def record_ends(self, line_ends: Bits) -> Bits:
         if not self.quoted:
             return line_ends
-        # The input may end with a quote, of which `inside` says nothing.
+        if not self.block.endswith(b'"'):  # of which `inside` says nothing
+            return line_ends & ~self.inside
         return line_ends & ~(self.inside & ~self._quotes | self.inside.previous() & self._quotes)
 
     def cell_ends(self) -> Ints:
@@ -80,7 +83,8 @@ class Marks:
         """The spaces around cells."""
         if not self._spaces:
             return self._spaces
-        spaces = self._spaces & ~self.inside
+        if not (spaces := self._spaces & ~self.inside if self.quoted else self._spaces):
+            return spaces
         leading, last = self._cell_starts.through(spaces), self._cell_ends.previous() & spaces
         return leading | last.reversed().through(spaces.reversed()).reversed() if last else leading
 
@@ -88,8 +92,8 @@ class Marks:
     def _is_strict(self) -> bool:
         """Whether every quote stands at a cell's very edge or is doubled, as programs write them."""
         edges = self._cell_ends | self._quotes
-        opens, closes = edges.next() | edges.only(0), edges.previous()
-        return not self._quotes & ~(self._odd & opens | ~self._odd & closes)
+        opens, closes = edges.next().adding(0), edges.previous()
+        return not self._quotes & ~(closes ^ self._odd & (opens ^ closes))
 
     @cached_property
     def _odd(self) -> Bits:
@@ -119,11 +123,12 @@ class Marks:
 
     @cached_property
     def _cell_ends(self) -> Bits:
-        return self._separators | self._feeds | self.returns | self._feeds.only(len(self.block))
+        ends = self._separators | self._feeds
+        return (ends | self.returns if self.returns else ends).adding(len(self.block))
 
     @cached_property
     def _cell_starts(self) -> Bits:
-        return self._cell_ends.next() | self._feeds.only(0)
+        return self._cell_ends.next().adding(0)
 
     @cached_property
     def _at_cell_start(self) -> Bits:
@@ -132,4 +137,4 @@ class Marks:
     def _where(self, character: str | None) -> Bits:
         if character is None or character.encode() not in self.block:
             return self._feeds.only()
-        return Bits.of(np.frombuffer(self.block, np.uint8) == ord(character))
+        return Bits.where(np.frombuffer(self.block, np.uint8), ord(character))
