@@ -4,28 +4,50 @@ import re
 import shlex
 import shutil
 import tempfile
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from driver import ROOT, Shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CONSOLE = re.compile(r"(?<=```console\n).*?(?=```)", re.DOTALL)
+COMMAND = re.compile(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)")
+CUT = "...\n"
 
 
 def replay(block, folder):
     for name in ("schemas", "examples"):
         shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
-    transcript = ""
-    for command in re.findall(r"(?m)^\$ (.*)", block):
-        program, *arguments = shlex.split(command.removeprefix("uv run --no-dev "))
-        if program == "cat":
-            printed = (folder / arguments[0]).read_text(encoding="utf-8")
-        else:
+    return "".join(
+        f"$ {command}\n{shortened(run(command, folder), shown)}" for command, shown in COMMAND.findall(block)
+    )
+
+
+def run(command, folder):
+    match shlex.split(command.removeprefix("uv run --no-dev ")):
+        case ["cat", name]:
+            return (folder / name).read_text(encoding="utf-8")
+        case ["echo", line, ">>", name]:
+            with (folder / name).open("a", encoding="utf-8") as file:
+                print(line, file=file)
+            return ""
+        case ["dotscore", *arguments]:
             result = Shell(folder).run(*arguments, env={"COLUMNS": "100"})
             assert result.code != 2, result.err
-            printed = result.out + result.err
-        transcript += f"$ {command}\n{printed}"
-    return transcript
+            return result.out + result.err
+    raise AssertionError(f"cannot run {command}")
+
+
+def shortened(printed, shown):
+    """Leaves out of `printed` the lines that a `...` stands for in `shown`."""
+    old, new, lines = shown.splitlines(keepends=True), printed.splitlines(keepends=True), []
+    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        was, now = old[start:end], new[new_start:new_end]
+        if was.count(CUT) == 1 and len(now) >= len(was):
+            after = len(was) - was.index(CUT) - 1
+            now[was.index(CUT) : len(now) - after] = [CUT]
+        lines += now
+    return "".join(lines)
 
 
 if __name__ == "__main__":
