@@ -208,4 +208,4 @@ def test_other_kinds_are_named():
 
 
 def test_the_manual(tmp_path):
-    run_page(ROOT / "docs/import-formulas.md", tmp_path)
+    run_page(ROOT / "docs/import.md", tmp_path)
