@@ -39,13 +39,14 @@ def test_each_command_with_no_output_shown_runs(tmp_path, command):
         ("a ... d", "a ... d"),
         ("... c ...", "... c ..."),
         ("x ... d", "a ... d"),
+        ("... c+d", "... c d"),
         ("a c ...", "a b c ..."),
         ("a ... b c d", "a b c d"),
         ("... x ...", "a b c d"),
     ],
 )
 def test_dots_hide_only_lines_that_are_left_out(shown, expected):
-    assert shortened("a\nb\nc\nd\n", shown.replace(" ", "\n") + "\n").split() == expected.split()
+    assert shortened("a\nb\nc\nd\n", shown.replace(" ", "\n").replace("+", " ") + "\n").split() == expected.split()
 
 
 @pytest.mark.parametrize("text", SCHEMAS, ids=lambda text: text.splitlines()[1])

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import tempfile
 from difflib import SequenceMatcher
+from itertools import accumulate
 from pathlib import Path
 
 from driver import ROOT, Shell
@@ -43,11 +44,19 @@ def shortened(printed, shown):
     old, new, lines = shown.splitlines(keepends=True), printed.splitlines(keepends=True), []
     for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         was, now = old[start:end], new[new_start:new_end]
-        if was.count(CUT) == 1 and len(now) >= len(was):
-            after = len(was) - was.index(CUT) - 1
-            now[was.index(CUT) : len(now) - after] = [CUT]
+        if was.count(CUT) == 1:
+            cut = was.index(CUT)
+            first, last = lines_for(was[:cut], now), len(now) - lines_for(was[cut + 1 :], now[::-1])
+            if first < last:
+                now[first:last] = [CUT]
         lines += now
     return "".join(lines)
+
+
+def lines_for(shown, printed):
+    """How many `printed` lines hold as many words as those `shown`, which may have been wrapped otherwise."""
+    counts = accumulate((len(line.split()) for line in printed), initial=0)
+    return sum(count < len("".join(shown).split()) for count in counts)
 
 
 if __name__ == "__main__":
