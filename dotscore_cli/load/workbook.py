@@ -1,14 +1,13 @@
 """Reads a workbook's sheet. Its stored values are written as CSV, so that one set of rules holds for any grid."""
 
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any, cast
 
 import numpy as np
@@ -22,6 +21,7 @@ from dotscore_cli.load.buffers import content_of, mask_of
 from dotscore_cli.load.csv.header import SEARCHED_LINES
 from dotscore_cli.load.csv.reader import open_csv
 from dotscore_cli.load.placed import PlacedBatch
+from dotscore_cli.load.sheet_areas import Area, areas_in
 from dotscore_cli.load.source import Source
 from dotscore_cli.schema.categories import SPREADSHEET_ERROR
 from dotscore_cli.schema.cell_messages import UNCALCULATED
@@ -33,7 +33,7 @@ from dotscore_cli.schema.wording import files_only, listed, quoted, suggestion
 MAX_UNZIPPED = 1 << 30
 CELLS_AT_ONCE = 100_000
 LARGEST_WHOLE = 1e18
-Cell = tuple[int, int]  # its row and column, from 0
+DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, SyntaxError, ValueError)
 
 
 @contextmanager
@@ -42,22 +42,24 @@ def open_workbook(source: Source, contract: Contract | None) -> Iterator["SheetR
         raise DotscoreError(f"{source.name}: a workbook compresses itself. Decompress the file first.")
     with source.rereadable() as whole, whole.open() as file:
         try:
-            uncalculated = _unzipped(file, source) if file.read(2) == b"PK" else {}
+            areas = _unzipped(file, source) if file.read(2) == b"PK" else None
             file.seek(0)
             with CalamineWorkbook.from_filelike(file) as workbook:
-                sheet = _chosen(workbook, source, contract)
+                sheet = _chosen(workbook, source, contract, with_merges=areas is None)
         except PasswordError as error:
             raise DotscoreError(f"{source.name} has a password. Save a copy with none.") from error
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, SyntaxError) as error:
+        except DAMAGE as error:
             advice = files_only("Save it again with just the table or, if it is none, pass --input-format.")
             raise DotscoreError(f"{source.name} cannot be read as a workbook ({error}). " + advice) from error
-    text = SheetText(sheet, uncalculated.get(sheet.name, []), source)
+    if areas is None:
+        areas = {sheet.name: [Area(top, True, left, *end) for (top, left), end in sheet.merged_cell_ranges]}
+    text = SheetText(sheet, areas.get(sheet.name, []), source)
     options = replace(source.options, encoding=None, delimiter=text.separator, input_format="csv")
     with open_csv(SheetSource(source.path, options, text=text), contract) as reader:
         yield SheetReader(reader, text)
 
 
-def _chosen(workbook: CalamineWorkbook, source: Source, contract: Contract | None) -> CalamineSheet:
+def _chosen(workbook: CalamineWorkbook, source: Source, contract: Contract | None, with_merges: bool) -> CalamineSheet:
     """The sheet whose header holds most of the contract's names. Two that hold as many leave it in doubt."""
     names = [each.name for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     if (asked := source.options.sheet) is not None:
@@ -66,7 +68,7 @@ def _chosen(workbook: CalamineWorkbook, source: Source, contract: Contract | Non
         names = [names[found[0]]]
     wanted = set(map(fold, contract.required if contract and not source.options.no_header else ()))
     best, most, rivals = None, -2, list[str]()
-    for sheet in (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names):
+    for sheet in (workbook.get_sheet_by_name(name, load_merged_cells=with_merges) for name in names):
         rows = sheet.to_python(nrows=SEARCHED_LINES)
         held = max((len(wanted.intersection(fold(_text(cell)) for cell in row)) for row in rows), default=-1)
         if held > most:
@@ -80,58 +82,19 @@ def _chosen(workbook: CalamineWorkbook, source: Source, contract: Contract | Non
     return best
 
 
-def _unzipped(file: IO[bytes], source: Source) -> dict[str, list[Cell]]:
-    """Holds a zip to the limit, and finds each sheet's formulas that no program has worked out.
-
-    Libraries write those with no value, or with 0 and a note to work them out, and they would pass for cells.
-    """
+def _unzipped(file: IO[bytes], source: Source) -> dict[str, list[Area]]:
     with zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED:
             limit = f"{MAX_UNZIPPED >> 30} GiB, the limit for a workbook"
             raise DotscoreError(f"{source.name} unzips to over {limit}. Save the sheet as CSV UTF-8.")
-        sheets, stale = _sheet_parts(archive) if "xl/workbook.xml" in archive.namelist() else ({}, False)
-        value = rb"<v ?/>|<v></v>" + rb"|<v>0</v>" * stale
-        formula = re.compile(
-            rb'<c r="([A-Z]+)([0-9]+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:' + value + b")?</c>"
-        )
-        found: dict[str, list[Cell]] = {}
-        for member in archive.infolist():  # zipfile fails on one that is longer than it says
-            with archive.open(member) as part:
-                rest = b""
-                while fresh := part.read(1 << 20):
-                    rows, _, rest = (rest[-1 << 20 :] + fresh).rpartition(b"<row ")
-                    if member.filename in sheets and b"f" in rows and b"<f" in rows:
-                        found.setdefault(sheets[member.filename], []).extend(map(_cell, formula.findall(rows)))
-                if member.filename in sheets:
-                    found.setdefault(sheets[member.filename], []).extend(map(_cell, formula.findall(rest)))
-    return found
-
-
-def _sheet_parts(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:
-    """The name of the sheet in each part of an .xlsx file, and whether its formulas wait to be worked out."""
-    from defusedxml.ElementTree import fromstring
-
-    book, links = (fromstring(archive.read(name)) for name in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels"))
-    parts = {link.get("Id"): "xl/" + link.get("Target", "").removeprefix("/xl/") for link in links}
-    sheets = {
-        parts[link]: sheet.get("name", "")
-        for sheet in book.iterfind("{*}sheets/{*}sheet")
-        for key, link in sheet.items()
-        if key.endswith("}id") and link in parts
-    }
-    return sheets, any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
-
-
-def _cell(reference: tuple[bytes, bytes]) -> Cell:
-    letters, row = reference
-    return int(row) - 1, sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters))) - 1
+        return areas_in(archive)
 
 
 class SheetText(io.RawIOBase):
     """A sheet as CSV, made as it is read."""
 
-    def __init__(self, sheet: CalamineSheet, uncalculated: Sequence[Cell], source: Source) -> None:
-        self._sheet, self._uncalculated, self._gauge = sheet, sorted(uncalculated, reverse=True), source.gauge
+    def __init__(self, sheet: CalamineSheet, areas: Sequence[Area], source: Source) -> None:
+        self._sheet, self._areas, self._gauge = sheet, areas, source.gauge
         self._mark = source.options.decimal or "."
         self.separator = "," if self._mark == "." else ";"
         self._blocks, self._held = self._written(), io.BytesIO()
@@ -152,18 +115,17 @@ class SheetText(io.RawIOBase):
     def _written(self) -> Iterator[bytes]:
         if self._sheet.start is None or self._sheet.end is None:
             return
-        (_, left), (bottom, _) = self._sheet.start, self._sheet.end
-        rows, done, line = self._sheet.iter_rows(preserve_errors=True, empty_as_none=True), 0, 0
-        while block := list(islice(rows, 1 + CELLS_AT_ONCE // self._sheet.width)):
-            while self._uncalculated and self._uncalculated[-1][0] < done + len(block):
-                row, column = self._uncalculated.pop()
-                if 0 <= column - left < self._sheet.width:
-                    block[row - done][column - left] = UNCALCULATED
+        (_, left), (bottom, _), width = self._sheet.start, self._sheet.end, self._sheet.width
+        last = max([bottom, *(area.bottom for area in self._areas if not area.is_merged)])
+        stored = self._sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+        rows = _filled(chain(stored, ([None] * width for _ in range(bottom, last))), self._areas, left)
+        done = line = 0
+        while block := list(islice(rows, 1 + CELLS_AT_ONCE // width)):
             columns = map(self._column, zip(*block, strict=True))
             records = pc.binary_join_element_wise(pc.binary_join_element_wise(*columns, self.separator), "", "\n")
             self._last_lines.append(line + np.cumsum(pc.count_substring_regex(records, r"\r\n|\r|\n").to_numpy()))
             done, line = done + len(block), self._last_lines[-1][-1]
-            self._gauge.share = done / (bottom + 1)
+            self._gauge.share = done / (last + 1)
             yield content_of(records).to_pybytes()
 
     def _column(self, cells: Sequence[Any]) -> pa.Array:
@@ -182,6 +144,25 @@ class SheetText(io.RawIOBase):
         return pc.if_else(pc.match_substring_regex(texts, f'["\r\n{self.separator}]|^ | $'), enclosed, texts).fill_null(
             ""
         )
+
+
+def _filled(rows: Iterator[list[Any]], areas: Sequence[Area], left: int) -> Iterator[list[Any]]:
+    """A merged cell's value stands in each of its rows. Text that runs across columns is a title or a remark."""
+    waiting, reached = sorted(areas, reverse=True), list[tuple[int, range, object]]()
+    for number, row in enumerate(rows):
+        while waiting and waiting[-1].top <= number:
+            area = waiting.pop()
+            if columns := range(max(area.left - left, 0), min(area.right - left + 1, len(row))):
+                if not area.is_merged:
+                    row[columns[0]] = UNCALCULATED
+                is_title = area.is_merged and isinstance(row[columns[0]], str)
+                reached.append((area.bottom, columns[:1] if is_title else columns, row[columns[0]]))
+        if reached := [each for each in reached if each[0] >= number]:
+            has_own = row.count(None) < len(row)  # or else it only makes the row above taller
+            for _, columns, value in reached:
+                if has_own or value is UNCALCULATED:
+                    row[columns.start : columns.stop] = [value] * len(columns)
+        yield row
 
 
 def _text(cell: object, mark: str = ".") -> str:

@@ -1,5 +1,7 @@
 """Workbooks. LibreOffice saved those in workbooks/, with a title, formulas, dates, text ids and three sheets."""
 
+import re
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -57,6 +59,78 @@ def test_cells_that_hold_no_value_are_findings(tmp_path):
     assert records(AB, book(tmp_path, Rows=rows), rejected=rejected) == [{"id": "p", "score": 1}]
     assert [(row["line"], row["column"]) for row in rejected] == [(3, "a"), (4, "id"), (5, "a")]
     assert "not been worked out" in rejected[0]["reason"]
+
+
+def rewritten(path, part, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, change(content.decode()) if name.endswith(part) else content)
+    return Dataset.at([str(path)], ReadOptions())
+
+
+@pytest.mark.parametrize(
+    ("cell", "lines"),
+    [
+        ('<c r="B2" t="str"><f>1+1</f></c>', [2]),
+        ("<c s='0' r='B2'>\n <f>1+1</f>\n <v/>\n</c>", [2]),
+        ('<c r="B2"><f t="shared" si="0"/><v>0</v></c>', [2]),
+        ('<c r="B2"><f t="array" ref="B2:B4">C2:C4</f></c>', [2, 3, 4]),
+        ('<c r="B2" t="str"><f>""</f><v></v></c>', []),
+        ('<c r="B2"><f>1/2</f><v>0.5</v></c>', []),
+    ],
+)
+@pytest.mark.parametrize("prefix", ["", "x"])
+def test_a_formula_with_no_value_however_it_is_written(tmp_path, cell, lines, prefix):
+    def change(text):
+        text = re.sub('<c r="B2".*?</c>', cell, text)
+        return re.sub(r"<(/?)(?=\w)", r"<\1x:", text).replace("xmlns=", "xmlns:x=") if prefix else text
+
+    book(tmp_path, Rows=[["id", "a", "b"], ["p", 1, 2], ["q", None, 2]])
+    records(AB, rewritten(tmp_path / "book.xlsx", "sheet2.xml", change), rejected=(rejected := []))
+    assert [row["line"] for row in rejected if "not been worked out" in row["reason"]] == lines
+
+
+def test_a_formula_with_no_value_and_no_place_stops_the_run(tmp_path):
+    book(tmp_path, Rows=[["id", "a", "b"], ["p", "=1+1", 2]])
+    with pytest.raises(DotscoreError, match="not been worked out"):
+        records(AB, rewritten(tmp_path / "book.xlsx", "sheet2.xml", lambda text: re.sub(r' r="\w+"', "", text)))
+
+
+def test_merged_cells_give_the_value_that_they_show(tmp_path):
+    made = openpyxl.Workbook()
+    for row in [[None, "Loans"], [None, "id", "a", "b"], [None, "p", 1, 2], [None, "q", None, 4], [None, "r", 8]]:
+        made.active.append(row)
+    for area in ("B1:D1", "C3:C4", "C5:D5"):
+        made.active.merge_cells(area)
+    made.save(tmp_path / "book.xlsx")
+    assert [row["score"] for row in records(AB, Dataset.at([str(tmp_path / "book.xlsx")], ReadOptions()))] == [3, 5, 16]
+
+
+def test_a_row_that_is_two_rows_tall_is_one_row(tmp_path):
+    made = openpyxl.Workbook()
+    for row in [["id", "a", "b"], [], ["p", 1, 2], [], ["q", 3, 4]]:
+        made.active.append(row)
+    for area in (f"{column}{top}:{column}{top + 1}" for column in "ABC" for top in (1, 3)):
+        made.active.merge_cells(area)
+    made.save(tmp_path / "book.xlsx")
+    assert [row["score"] for row in records(AB, Dataset.at([str(tmp_path / "book.xlsx")], ReadOptions()))] == [3, 7]
+
+
+def test_merged_cells_and_formulas_with_no_value_in_ods(tmp_path):
+    def row(*cells):
+        text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return f"<table:table-row>{''.join(c if c[0] == '<' else text.format(c) for c in cells)}</table:table-row>"
+
+    merged = '<table:table-cell table:number-rows-spanned="2" office:value-type="float" office:value="1"/>'
+    rows = [row("id", "a", "b"), row("p", merged, "2"), row("q", "<table:covered-table-cell/>", "4")]
+    rows.append(row("r", '<table:table-cell table:formula="of:=1+1"/>', "8"))
+    table, rejected = f'<table:table table:name="Rows">{"".join(rows)}</table:table>', []
+    path = Path(shutil.copy(Path(__file__).parent / "workbooks/loans.ods", tmp_path))
+    data = rewritten(path, "content.xml", lambda text: re.sub("(?s)<table:table .*</table:table>", table, text))
+    assert [row["score"] for row in records(AB, data, rejected=rejected)] == [3, 5]
+    assert [(row["line"], row["column"]) for row in rejected] == [(4, "a")]
 
 
 def test_the_decimal_mark_is_for_numbers_stored_as_text(tmp_path):
