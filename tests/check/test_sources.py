@@ -76,6 +76,13 @@ SOUND = [
         'class A { List<String> F =\n Collections.unmodifiableList(Arrays.asList(\n"age",\n"income", <<\n"debt")); }',
     ),
     ("a.go:F", 'package a\nvar F = []string{\n"age",\n"income", <<\n"debt",\n}\nfunc f() { g(F) }'),
+    ("a.GO:F", 'package a\nvar F = [...]string{"age",\n"income", <<\n"debt"}'),
+    ("a.js:featureSet", 'const featureSet = ["age",\n"income", <<\n"debt"]; const n = featureSet.length == 3'),
+    ("a.sql", "select j ->> 'age' as age,\nj ->> 'income' as income, <<\nm['debt'] as debt from t where x <> '{#'"),
+    (
+        "a.sql",
+        "create table f (age int,\nincome int, <<\ndebt int, primary key (age)); insert into f select x, y, z from t",
+    ),
     ("a.ts:F", "export const F: readonly string[] = ['age',\n'income', <<\n`debt`] as const\nconst x = F.map(g)"),
     ("a.js:f", "module.exports = {n: 1, f: ['age',\n'income', <<\n'debt'], g: 2}"),
     ("a.r:f", 'f <- c("age",\n"income", <<\n"debt")\nfit <- glm(y ~ ., d[, f])'),
@@ -142,6 +149,8 @@ FAULTY = {
                 "from other import G as F <<",
                 "globals()['F'] = [] <<",
                 "[(F := x) for x in y] <<",
+                "c = dict(f=F)\nc.get('f').sort() <<",
+                "c = {'f': F}\nfor k, v in c.items():\n    v.sort() <<",
             )
         ),
         ("a.py:F", f"A = {ALL}\nA.reverse() <<\nF = A + []"),
@@ -157,6 +166,18 @@ FAULTY = {
         ("a.py:C.f", f"C = {{'f': {ALL}}}\nC['f'].sort() <<"),
         ("a.py:R", "from b import B <<\nclass R(B):\n    age: int\n    income: int\n    debt: int"),
         ("a.py:F", "F = G\nG = F"),
+        ("a.py:F", "A0 = ['age']; " + "".join(f"A{n + 1} = A{n} + A{n}; " for n in range(40)) + "F = A40 <<"),
+        ("a.py:F", "F = " + "-" * 20_000 + "1"),
+        ("a.json", '{"age": 1e99999999999999999999}'),
+        ("a.toml", "age = 1e99999999999999999999"),
+        ("a.js:F", f"const F = {ALL};\nF.length = 2; <<"),
+        ("a.R:f", 'f <- c("age", "income", "debt")\nf[2] <- g[1] <<'),
+        ("a.rb:F", f"F = {ALL}\nF.reverse! <<"),
+        ("a.cs:F", f"HashSet<string> F = {ALL}; <<"),
+        ("a.swift:F", f"let F: Set<String> = {ALL} <<"),
+        ("a.cpp:F", 'std::unordered_set<std::string> F = {"age", "income", "debt"}; <<'),
+        ("A.java:F", 'class A { var F = Arrays.asList("age", "income", "debt");\n{ Collections.sort(A.F); } } <<'),
+        ("a.sql", "select age, income, debt from t\n{% if x %}where a; select b from t{% endif %} <<"),
         ("a.py:GONE", f"F = {ALL}"),
         ("a.py", f"F = {ALL}"),
         ("a.py:F", "\nF = ] <<"),
@@ -192,6 +213,15 @@ FAULTY = {
         ("a.sql", "select age,\n(income from where <<"),
     ],
     ORDER: [
+        ("a.yaml", "- {name: age, index: '1'}\n- {name: income, index: '3'}\n- {name: debt, index: '2'} <<"),
+        ("a.sql", "select age,\nj ->> 'debt' as income, <<\nj ->> 'income' as debt from t"),
+        ("a.sql", "select age,\nv:row.debt::float as income, <<\nv:row.income::float as debt from t"),
+        ("a.sql", "select age,\nm['debt'] as income, <<\nf(s).income as debt from t"),
+        ("a.sql", "select age, income, debt from (\nselect * replace (debt as income, income as debt) from t) <<"),
+        (
+            "a.sql",
+            "create table f (age int,\ndebt int, <<\nincome int);\ninsert into f select age, income, debt from t",
+        ),
         ("a.json", '{"age": 0, "income": 2,\n"debt": 1} <<'),
         ("a.yaml", "- {name: age, index: 1}\n- {name: income, index: 3}\n- {name: debt, index: 2} <<"),
         ("a.sql", "select age,\nincome as debt, <<\ndebt as income from t"),
@@ -211,6 +241,8 @@ FAULTY = {
     "column-unexpected": [("a.txt", "age\nincome\nzip <<\ndebt")],
     "column-duplicate": [("a.txt", "age\nincome\ndebt\nage <<")],
     STALE: [
+        ("a.json:f", f'{{"f": {ALL}, "weights": ["0.5",\n"2", "-1.25"]}} <<'),
+        ("a.py:W", f'W = {{"age": 0x{"f" * 5000}, "income": -1.25, "debt": 2}} <<'),
         ("a.json", '{"age": 0.5,\n"income": 2, <<\n"debt": -1.25}'),
         ("a.json", '{"age": 0.5,\n"income": -1, <<\n"debt": 2}'),
         ("a.json:f", f'{{"f": {ALL}, "coef": [[0.5, -1.25,\n2.1]]}} <<'),
@@ -225,6 +257,13 @@ FAULTY = {
 @pytest.mark.parametrize(("rule", "spec", "text"), [(rule, *case) for rule in FAULTY for case in FAULTY[rule]])
 def test_what_is_wrong_or_unknown_never_passes(findings, rule, spec, text):
     assert findings(spec, text) == [(rule, marked(text))]
+
+
+def test_what_is_named_twice_at_each_step_is_read_once(findings):
+    aliases = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+    assert findings("a.yaml:f", f"a0: &a0 [x]\n{aliases}f: {{age: *a40, income: x, debt: x}}") == []
+    classes = "".join(f"class A{n + 1}(A{n}, A{n}): pass\n" for n in range(40))
+    assert findings("a.py:A40", f"class A0:\n age: int\n income: int\n debt: int\n{classes}") == []
 
 
 def test_a_feature_may_be_made_from_another(findings):

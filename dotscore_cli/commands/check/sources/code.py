@@ -9,22 +9,27 @@ PLAINLY = "Write it once, as one bracketed list of strings, and let other code c
 # The patterns read code whose comments are blanked, and whose strings are each a run of TEXT.
 TEXT = "\0"
 BRACKETS = r"(?:\s*\[[^][\n]*\])*"
-ASSIGNED = rf"(?:{BRACKETS}|\s*:(?:[^][=\n;(){{}}\0]|\[[^]\n\0]*\])+|[ \t]+\[\w*\]\w+)\s*(?::?=(?![=>~])|<<?-)"
+ASSIGNED = rf"(?:{BRACKETS}|\s*:(?:[^][=\n;(){{}}\0]|\[[^]\n\0]*\]){{1,200}}|[ \t]+\[\w*\]\w+)\s*(?::?=(?![=>~])|<<?-)"
 # What may stand before the first string: types, brackets, and calls that keep the order.
 KEEPING = "c|of|copyOf|freeze|Seq|Vector|(?:as|unmodifiable|new|mutable)?(?i:array|list|arraylist)(?:Of)?"
-OPENING = rf"\s*+(?:\b(?:{KEEPING})\b(?:<[\w<> ]*>|\[\w*\])?\s*\(\s*|\[\w*\]|[\[{{]\s*|[\w.:<>&!@*$]|[ \t])*+"
+OPENING = rf"\s*+(?:\b(?:{KEEPING})\b(?:<[\w<> ]*>|\[\w*\])?\s*\(\s*|\[[\w.]*\]|[\[{{]\s*|[\w.:<>&!@*$]|[ \t])*+"
 ITEMS = rf"(?P<items>(?:{TEXT}++(?:\.(?:to_string|to_owned|into)\(\))?\s*(?:,\s*|(?=[\])}}])))++)"
 SAME_ORDER = r"\s+as\s+const|\s*\.(?:freeze|toList|toArray|toTypedArray|to_vec|AsReadOnly)(?:\(\))?"
 ENDING = r"\s*[;,})]|\s*\Z|[ \t]*\n(?!\s*(?:[.+?|]|%>%))"
 UNSURE = re.compile(r"Set\b|\bset\b|\bif\b")
+SET_TYPE = r"(?:Set|\bset|_set)\s*[<\[][\w:<> ]*[>\]]"  # which has no order, whatever it is made from
 CHANGING = (
     "push|pop|shift|unshift|splice|sort|reverse|add|insert|append|prepend|remove|delete|erase|clear|swap|set|shuffle|"
-    "replaceAll|rotate|retain|extend|truncate|fill|emplace"
+    "replaceAll|rotate|retain|extend|truncate|fill|emplace|copyWithin"
 )
 CHANGED_AFTER = (
-    rf"(?:\s*\[[^\n=]*\])+\s*(?:=(?![=>])|<<?-)|\s*(?:[-+]=|<<|:\+=)|\s*(?:\.|->)(?i:{CHANGING})\w*!?\s*[({{\n]"
+    rf"(?:\s*\[[^\n=]{{0,200}}\]|\.length)\s*(?:=(?![=>])|<<?-)|\s*(?:[-+]=|<<|:\+=)|\.\w+!(?!=)"
+    rf"|\s*(?:\.|->)(?i:{CHANGING})\w*\s*(?:[({{\n]|\Z)"
 )
-CHANGED_BEFORE = r"(?i:\b(?:\w?sort(?:\.\w+)?|reverse|shuffle|swap|rotate|addAll|array_push))\s*\(\s*[&$]?"
+CHANGED_BEFORE = (
+    r"(?i:\b(?:\w?sort(?:\.\w+)?|reverse|shuffle|swap|rotate|addAll|array_push))\s*\(\s*[&$]?(?:\w+(?:\.|::|->))*"
+    r"|\bdelete\s+"
+)
 STRING = re.compile(r"""[\w@]*(["'`])(?P<text>(?:(?!\1)[^\\])*)\1|:(?P<symbol>\w+)""")
 
 
@@ -44,7 +49,7 @@ def code_listing(file: str, text: str, name: str) -> Listing:
     if not definitions:
         raise UnreadableError(None, f"there is no list called {name} here", "Correct the name in the source's entry.")
     first, *later = definitions
-    later += re.finditer(f"{word}(?:{CHANGED_AFTER})|{CHANGED_BEFORE}{word}", code)
+    later += re.finditer(f"{word}(?:{CHANGED_AFTER})|(?:{CHANGED_BEFORE}){word}", code)
     if changes := [match.start() for match in later if match.start() != first.start()]:
         raise UnreadableError(
             line(min(changes)), f"{name} may be changed here, after line {line(first.start())}", PLAINLY
@@ -53,7 +58,9 @@ def code_listing(file: str, text: str, name: str) -> Listing:
     assert opening is not None
     depth = sum(map(opening[0].count, "[({")) - opening[0].count("]")
     rest = rf"{ITEMS}(?:\s*[\])}}](?:{SAME_ORDER})*){{{depth}}}(?:{ENDING})"
-    if not depth or UNSURE.search(opening[0]) or not (found := re.compile(rest).match(code, opening.end())):
+    as_a_set = rf"{SET_TYPE}\s*{word}|{word}\s*:[\s\w.:]{{0,50}}{SET_TYPE}"
+    is_unsure = UNSURE.search(opening[0]) or re.search(as_a_set, code)
+    if not depth or is_unsure or not (found := re.compile(rest).match(code, opening.end())):
         raise UnreadableError(line(first.start()), f"what {name} holds is known only when the code runs", PLAINLY)
     entries = []
     for item in re.compile(f"{TEXT}+").finditer(code, *found.span("items")):
@@ -69,7 +76,8 @@ def _masked(file: str, text: str) -> str:
     from pygments.util import ClassNotFound
 
     try:
-        lexer = get_lexer_for_filename(re.sub(r"\.r$", ".R", file), text, stripnl=False, ensurenl=False)  # not REBOL
+        named = re.sub(r"\.r$", ".R", re.sub(r"\.\w+$", lambda ending: ending[0].lower(), file))  # and not REBOL
+        lexer = get_lexer_for_filename(named, text, stripnl=False, ensurenl=False)
     except ClassNotFound as error:
         advice = "Keep the names in a JSON or text file that the code reads, and list that."
         raise UnreadableError(None, "the language of this file is unknown", advice) from error

@@ -20,8 +20,8 @@ TOKEN = re.compile(
 
 def read_json(text: str) -> Written:
     try:
-        json.loads(text)
-    except ValueError as error:
+        json.loads(text, parse_float=Decimal)
+    except (ValueError, ArithmeticError) as error:
         raise UnreadableError(getattr(error, "lineno", None), f"this is not valid JSON: {error}", "Mend it.") from error
     return _Tokens(text, lambda token: json.loads(token, parse_float=Decimal, parse_constant=Decimal)).value()
 
@@ -30,8 +30,8 @@ def read_toml(text: str) -> Written:
     import tomllib
 
     try:
-        tomllib.loads(text)
-    except ValueError as error:
+        tomllib.loads(text, parse_float=Decimal)
+    except (ValueError, ArithmeticError) as error:
         line = re.search(r"at line (\d+)", str(error))
         raise UnreadableError(int(line[1]) if line else None, f"this is not valid TOML: {error}", "Mend it.") from error
     return _Tokens(text, lambda token: tomllib.loads(f"x = {token}", parse_float=Decimal)["x"]).tables()

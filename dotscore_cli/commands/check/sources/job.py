@@ -10,7 +10,6 @@ from msgspec import structs
 from dotscore_cli.commands.check.sources.listing import (
     BIAS_KEYS,
     NAMES_ONLY,
-    NUMBER,
     WEIGHT_KEYS,
     Listed,
     Listing,
@@ -126,7 +125,7 @@ class Sources:
         finding = Finding(
             "model-stale", file, min(written.line for _, written, _ in wrong), columns, message, (advice,)
         )
-        return {finding: _reweighted(schema, {name: written.content for name, written, _ in wrong})}
+        return {finding: _reweighted(schema, {name: written.number for name, written, _ in wrong})}
 
 
 def _listing(spec: SourceSpec, text: str, features: Sequence[str]) -> Listing:
@@ -189,8 +188,6 @@ def _weights_beside(feature: Feature, entry: Listed) -> Iterator[tuple[str, Writ
     if entry.beside is None:
         return
     written = entry.beside.first_of((*WEIGHT_KEYS, "estimate", "value", "categories")) or entry.beside
-    if isinstance(written.content, str) and NUMBER.fullmatch(written.content):
-        written = replace(written, content=Decimal(written.content))
     if not isinstance(written.content, dict):
         if feature.weight is not None or written.has_numbers:
             yield feature.name, written, feature.weight
@@ -202,7 +199,7 @@ def _weights_beside(feature: Feature, entry: Listed) -> Iterator[tuple[str, Writ
 
 def _numbers(written: Written) -> Sequence[object]:
     items = written.known().content
-    return [item.known().content for item in items] if isinstance(items, tuple) else [items]
+    return [item.known().number for item in items] if isinstance(items, tuple) else [written.number]
 
 
 def _agrees(written: Written, due: Weight | None) -> bool:

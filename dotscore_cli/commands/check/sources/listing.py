@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.wording import quoted, suggestion
@@ -40,10 +41,17 @@ class Written:
         return next((value for key, value in entries.items() if key.lower() in keys), None)
 
     @property
+    def number(self) -> Decimal | None:
+        """Some programs put quotes around their numbers."""
+        if isinstance(self.content, str) and NUMBER.fullmatch(self.content):
+            return Decimal(self.content)
+        return self.content if isinstance(self.content, Decimal) else None
+
+    @cached_property
     def has_numbers(self) -> bool:
         if isinstance(self.content, tuple):
             return any(item.has_numbers for item in self.content)
-        return isinstance(self.content, Decimal)
+        return self.number is not None
 
 
 @dataclass(frozen=True)
@@ -128,11 +136,11 @@ def _entry(item: Written) -> Listed:
 def _by_position(entries: list[Listed]) -> list[Listed]:
     """Where each name states its own position, as in {age: 0, debt: 1}, that is the order."""
     besides = [entry.beside for entry in entries if entry.beside]
-    stated = [each.content for beside in besides if (each := beside.first_of(POSITION_KEYS))]
-    bare = [beside.content for beside in besides]
-    if len(bare) > 1 and {str(x) for x in bare if isinstance(x, Decimal)} == set(map(str, range(len(entries)))):
+    stated = [each.number for beside in besides if (each := beside.first_of(POSITION_KEYS))]
+    bare = [beside.number for beside in besides]
+    if len(bare) > 1 and set(map(str, bare)) == set(map(str, range(len(entries)))):
         stated, entries = bare, [replace(entry, beside=None) for entry in entries]
-    positions = [number for number in stated if isinstance(number, Decimal) and number.is_finite()]
+    positions = [number for number in stated if number is not None and number.is_finite()]
     if len(positions) != len(entries):
         return entries
     return [entries[index] for index in sorted(range(len(entries)), key=positions.__getitem__)]

@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache
 
 from dotscore_cli.commands.check.sources.listing import Listed, Listing, UnreadableError, Written, listing_at, put
+from dotscore_cli.schema.types import MAX_FEATURES
 from dotscore_cli.schema.wording import closest, quoted
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -30,7 +32,7 @@ def python_listing(text: str, path: str) -> Listing:
     try:
         with warnings.catch_warnings(action="ignore"):
             code = _Code(ast.parse(text))
-    except (SyntaxError, ValueError) as error:
+    except (SyntaxError, ValueError, MemoryError) as error:
         message = f"this Python cannot be parsed: {getattr(error, 'msg', error)}"
         advice = "Mend it or, if its syntax is newer, run dotscore on a newer Python."
         raise UnreadableError(getattr(error, "lineno", None), message, advice) from error
@@ -52,6 +54,10 @@ class _Code:
             for child in ast.iter_child_nodes(node):
                 self._parent[child] = node
                 nodes.append(child)
+        self._bindings = defaultdict[tuple[str, ast.AST], list[ast.AST]](list)
+        for node in (node for named in self._mentions.values() for node in named if _binds(node)):
+            self._bindings[_name_of(node), self._scope(node)].append(node)
+        self._fields, self._callees = cache(self._fields_of), cache(self._functions_named)
 
     def listing(self, path: str) -> Listing:
         name, _, rest = path.partition(".")
@@ -77,7 +83,7 @@ class _Code:
         """The scope whose variable `name` is, where it stands at `node`."""
         scope = first = self._scope(node)
         while scope is not self._module:
-            here = [each for each in self._mentions[name] if _binds(each) and self._scope(each) is scope]
+            here = self._bindings[name, scope]
             shared = [each for each in self._sharing if name in each.names and self._scope(each) is scope]
             if shared and isinstance(shared[0], ast.Global):
                 return self._module
@@ -154,6 +160,10 @@ class _Code:
                 return parent.lineno
             case ast.Attribute(attr=method) if method in CHANGING_METHODS and not depth:
                 return parent.lineno
+            case ast.Attribute(attr="get" | "values" | "items" as method) if depth:
+                return self._change_at(self._parent[parent], seen, depth + {"get": -1, "values": 0, "items": 1}[method])
+            case ast.keyword() if isinstance(call := self._parent[parent], ast.Call) and _name_of(call.func) == "dict":
+                return self._change_at(call, seen, depth + 1)
             case ast.Call(function, [first, *_]) if first is node and _changes_its_argument(function) and not depth:
                 return parent.lineno
             case ast.Subscript(value=whole, slice=index) if whole is node:
@@ -188,13 +198,19 @@ class _Code:
         call = self._parent[parent] if isinstance(parent, ast.keyword) else parent
         if not isinstance(call, ast.Call):
             return
-        for callee in self._mentions[_name_of(call.func)]:
-            for function in callee.body if isinstance(callee, ast.ClassDef) else [callee]:
-                if isinstance(function, Function) and (function is callee or function.name == "__init__"):
-                    own = [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
-                    own = [parameter for parameter in own if parameter.arg not in ("self", "cls")]
-                    yield from (each for each, given in zip(own, call.args, strict=False) if given is argument)
-                    yield from (each for each in own if isinstance(parent, ast.keyword) and each.arg == parent.arg)
+        for function in self._callees(_name_of(call.func)):
+            own = [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+            own = [parameter for parameter in own if parameter.arg not in ("self", "cls")]
+            yield from (each for each, given in zip(own, call.args, strict=False) if given is argument)
+            yield from (each for each in own if isinstance(parent, ast.keyword) and each.arg == parent.arg)
+
+    def _functions_named(self, name: str) -> list[Function]:
+        return [
+            function
+            for callee in self._mentions[name]
+            for function in (callee.body if isinstance(callee, ast.ClassDef) else [callee])
+            if isinstance(function, Function) and (function is callee or function.name == "__init__")
+        ]
 
     def _value(self, node: ast.expr) -> Written:
         try:
@@ -205,9 +221,10 @@ class _Code:
     def _worked_out(self, node: ast.expr) -> Written:
         line = node.lineno
         match node:
+            case ast.Constant(int(size) | float(size)) if not isinstance(size, bool):
+                return Written(Decimal(repr(size) if isinstance(size, float) else size), line)
             case ast.Constant(value):
-                is_number = type(value) in (int, float)
-                return Written(Decimal(repr(value)) if is_number else value if isinstance(value, str) else None, line)
+                return Written(value if isinstance(value, str) else None, line)
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
                 if isinstance(number := self._worked_out(operand).content, Decimal):
                     return Written(-number if isinstance(sign, ast.USub) else number, line)
@@ -248,6 +265,8 @@ class _Code:
 
     def _items(self, node: ast.expr) -> tuple[Written, ...]:
         match self._worked_out(node).content:
+            case tuple(items) if len(items) > MAX_FEATURES:  # a few lines that each double a list would fill the memory
+                raise UnreadableError(node.lineno, f"this list has over {MAX_FEATURES:,} entries", ONCE)
             case tuple(items):
                 return items
             case dict(entries):
@@ -266,7 +285,7 @@ class _Code:
                 raise UnreadableError(value.lineno, "this key is no name", "Write the names as the keys.")
         return Written(entries, line)
 
-    def _fields(self, definition: ast.ClassDef) -> dict[str, Listed]:
+    def _fields_of(self, definition: ast.ClassDef) -> dict[str, Listed]:
         fields: dict[str, Listed] = {}
         for base in reversed(definition.bases):
             if (name := _name_of(base.value if isinstance(base, ast.Subscript) else base)) not in FIELDLESS_BASES:

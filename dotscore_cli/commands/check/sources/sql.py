@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import takewhile
 
 import sqlglot
 from sqlglot import exp
@@ -17,11 +18,11 @@ BRACKETED = re.compile(r"[\s,.]\[[^\W\d][\w ]*\]")  # a name, which other dialec
 MACRO = "dotscore_macro"
 JINJA = re.compile(
     r"""\{\#.*?\#\} | \{\{[-+]?\s*config\s*\((?:"[^"]*"|'[^']*'|[^"'])*?\)\s*[-+]?\}\}
-    | \{\{[-+]?\s*(?P<call>\w*).*?\}\} | \{%[-+]?\s*(?P<tag>\w+).*?%\}""",
+    | \{\{[-+]?\s*(?P<call>\w*).*?\}\} | \{%[-+]?\s*(?P<tag>\w+).*?%\} | (?P<unclosed>\{[{%\#].*)""",
     re.VERBOSE | re.DOTALL,
 )
 VALUES = ("ref", "source", "this", "var", "env_var")
-FILTER = re.compile(r"(?is)(\s|--[^\n]*+)*+((where|and|or|limit)\b(?!.*\b(union|except|intersect)\b).*)?")
+FILTER = re.compile(r"(?is)(\s|--[^\n]*+)*+((where|and|or|limit)\b(?!.*\b(union|except|intersect)\b|.*;.*\w).*)?")
 COMPILED = "Run dbt compile, and list the file under target/compiled/ instead."
 ALONE = "Keep the SELECT in a file of its own."
 NAME_THEM = "Name each column in the SELECT."
@@ -36,6 +37,10 @@ class QueryColumn:
     renamings: frozenset[tuple[Mislabel, bool]] = frozenset()  # on its way here, each with whether it is a mere copy
     doubt: UnreadableError | None = None  # so that it may be any columns at all
 
+    @cached_property
+    def key(self) -> str:
+        return fold(self.name)
+
 
 Relations = Mapping[str, Callable[[], list[QueryColumn]]]
 
@@ -43,22 +48,22 @@ Relations = Mapping[str, Callable[[], list[QueryColumn]]]
 def sql_listing(text: str, part: str, features: Sequence[str]) -> Listing:
     """`part` names a CTE or a view, to be read in place of the last query."""
     lineage, relations, last = _Lineage(features), dict[str, Callable[[], list[QueryColumn]]](), None
+    declared: dict[str, list[exp.Expr]] = {}  # each table's columns, which an INSERT that names none fills in order
     for statement in _statements(_without_jinja(text)):
-        is_stored = isinstance(statement, exp.Create | exp.Insert)
-        if isinstance(
-            query := statement.expression
-            if is_stored
-            else statement.this
-            if isinstance(statement, exp.Copy)
-            else statement,
-            exp.Query,
-        ):
-            scope = lineage.with_ctes(statement, relations) if is_stored else dict(relations)
-            names = statement.this.expressions if is_stored and isinstance(statement.this, exp.Schema) else []
+        target = statement.this if isinstance(statement, exp.Create | exp.Insert) else None
+        table = fold(found.name) if target and (found := target.find(exp.Table)) else ""
+        names = target.expressions if isinstance(target, exp.Schema) else []
+        if isinstance(statement, exp.Create):
+            names = declared[table] = [x if isinstance(x, exp.Identifier) else x.this for x in names if _is_column(x)]
+        elif not statement.args.get("by_name"):
+            names = names or declared.get(table, [])
+        query = statement.expression if target else statement.this if isinstance(statement, exp.Copy) else statement
+        if isinstance(query, exp.Query):
+            scope = lineage.with_ctes(statement, relations) if target else dict(relations)
             last = partial(lineage.columns, query, scope, names)
             relations |= lineage.with_ctes(query, scope) if part else {}
-            if isinstance(statement, exp.Create) and (table := statement.this.find(exp.Table)):
-                relations[fold(table.name)] = last
+            if isinstance(statement, exp.Create):
+                relations[table] = last
         elif statement.find(exp.Select):
             last = partial(list, [_doubt(statement, "the last SELECT is part of another statement", ALONE)])
     if (chosen := relations.get(fold(part)) if part else last) is None:
@@ -75,12 +80,11 @@ def sql_listing(text: str, part: str, features: Sequence[str]) -> Listing:
 def _without_jinja(text: str) -> str:
     """With every line where it was. A block may only filter rows, as `is_incremental()` does."""
     kept, branch, depth, end = list[str](), "", 0, 0
-    for match in JINJA.finditer(text):
+    for match in takewhile(lambda match: not match["unclosed"], JINJA.finditer(text)):
         between, tag, end = text[end : match.start()], match["tag"], match.end()
         is_silent = match["call"] is None and tag != "include"
-        between += ("" if is_silent else "dbt_value" if match["call"] in VALUES else MACRO) + "\n" * match[0].count(
-            "\n"
-        )
+        between += "" if is_silent else "dbt_value" if match["call"] in VALUES else MACRO
+        between += "\n" * match[0].count("\n")
         kept.append("\n" * between.count("\n") if depth else between)
         branch = branch + between if depth else ""
         if tag and not FILTER.fullmatch(branch):
@@ -151,8 +155,8 @@ class _Lineage:
     def _stacked(self, union: exp.SetOperation, top: list[QueryColumn], bottom: list[QueryColumn]) -> list[QueryColumn]:
         """The lower query's columns take the upper's names, by position."""
         if union.args.get("by_name"):
-            below = {fold(column.name): column for column in bottom}
-            bottom = [*(below.pop(fold(column.name), column) for column in top), *below.values()]
+            below = {column.key: column for column in bottom}
+            bottom = [*(below.pop(column.key, column) for column in top), *below.values()]
         if doubts := [column for column in (*top, *bottom) if column.doubt and not column.name]:
             return doubts
         if len(top) != len(bottom):
@@ -166,7 +170,7 @@ class _Lineage:
     def _selected(self, item: exp.Expr, tables: Mapping[str, list[QueryColumn]], keys: set[str]) -> list[QueryColumn]:
         if isinstance(item, exp.Star):
             first, *others = tables.values()
-            joined = (column for table in others for column in table if fold(column.name) not in keys)
+            joined = (column for table in others for column in table if column.key not in keys)
             return self._starred(item, [*first, *joined], tables)
         if isinstance(item, exp.Column) and isinstance(item.this, exp.Star):
             nested = [_doubt(item, "* stands for fields that are not in this file", NAME_THEM)]
@@ -181,19 +185,19 @@ class _Lineage:
         gone = {fold(each.name) for each in star.args.get("except_") or ()}
         changed = {fold(each.alias): each for each in star.args.get("replace") or ()}
         changed |= {fold(each.this.name): each for each in star.args.get("rename") or ()}
-        return [
-            self._computed(changed[fold(column.name)], tables) if fold(column.name) in changed else column
-            for column in columns
-            if fold(column.name) not in gone
-        ]
+        kept = (column for column in columns if column.key not in gone)
+        made = {name: self._computed(item, tables) for name, item in changed.items()}
+        # What is left has been made of the columns of a table that is not in this file.
+        return [*(made.pop(column.key, column) for column in kept), *made.values()]
 
     def _computed(self, item: exp.Expr, tables: Mapping[str, list[QueryColumn]]) -> QueryColumn:
         read = []
         for column in item.find_all(exp.Column):
-            among = [tables[fold(column.table)]] if fold(column.table) in tables else tables.values()
-            found = [each for table in among for each in table if fold(each.name) == fold(column.name)]
-            hidden = [each for table in among for each in table if each.doubt and each.doubt.advice == COMPILED]
-            read += found or hidden or [self._made(column.name, None, [], True)]
+            name, among = fold(column.name), [tables[x]] if (x := fold(column.table)) in tables else tables.values()
+            found = [each for table in among for each in table if each.key == name]
+            hidden = (each for table in among for each in table if each.doubt and each.doubt.advice == COMPILED)
+            read += found or list(hidden) or [self._made(column.name, None, [], True)]
+        read += [self._made(key, None, [], True) for key in _keys_in(item)]
         core = item.unalias()
         while isinstance(core, UNCHANGED):
             core = core.this
@@ -212,6 +216,18 @@ class _Lineage:
                 renamings.update((Mislabel(feature, other, line), is_copy and len(holds) == 1) for other in holds)
             holds = frozenset([feature])
         return QueryColumn(name, line, holds, frozenset(renamings), next((x.doubt for x in read if x.doubt), None))
+
+
+def _is_column(part: exp.Expr) -> bool:
+    return isinstance(part, exp.Identifier | exp.ColumnDef)
+
+
+def _keys_in(item: exp.Expr) -> Iterator[str]:
+    """The fields that it takes out of JSON, a map or a struct, as in `payload ->> 'income'`."""
+    for node in item.find_all(exp.JSONPath, exp.Bracket, exp.Dot):
+        last = node.expression or (node.expressions or [node])[-1]
+        if isinstance(last, exp.JSONPathKey | exp.Literal | exp.Identifier):
+            yield last.name
 
 
 def _mislabels(columns: Sequence[QueryColumn]) -> tuple[Mislabel, ...]:
