@@ -10,7 +10,8 @@ from typing import Any, cast
 import numpy as np
 
 from dotscore_cli.convert.converted import Range
-from dotscore_cli.convert.fold import Folded, Input, Weighed, folded
+from dotscore_cli.convert.fold.entries import Folded, Input, Weighed
+from dotscore_cli.convert.fold.layer import folded
 from dotscore_cli.convert.trees import (
     FALSE,
     TRUE,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dotscore_cli.convert.fold import Folded
+from dotscore_cli.convert.fold.entries import Folded
 from dotscore_cli.schema.types import Layer, LinkChoice, Rule, Schema
 
 # Each feature's cells, as a file would spell them. None is an empty cell.

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
-from dotscore_cli.convert.fold import Input, Weighed, folded
+from dotscore_cli.convert.fold.entries import Input, Weighed
+from dotscore_cli.convert.fold.layer import folded
 from dotscore_cli.convert.trees import among, filled
 from dotscore_cli.core.model import Model
 from dotscore_cli.scan.plan import assess_typed

@@ -8,7 +8,8 @@ from itertools import product
 import numpy as np
 
 from dotscore_cli.convert.converted import Converted
-from dotscore_cli.convert.fold import Input, Weighed, folded
+from dotscore_cli.convert.fold.entries import Input, Weighed
+from dotscore_cli.convert.fold.layer import folded
 from dotscore_cli.convert.formula.factors import Columns, Factor, number_in
 from dotscore_cli.convert.trees import TRUE, joined, looked_up, rewritten, simplified
 from dotscore_cli.core.arrays import Floats

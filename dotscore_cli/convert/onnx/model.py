@@ -12,7 +12,7 @@ from onnx import TensorProto, helper
 
 from dotscore_cli.convert.columns import InputCell, first_layer, inputs_named, weighed
 from dotscore_cli.convert.converted import ONE_VS_REST, Converted, schema_of
-from dotscore_cli.convert.fold import Weighed, as_weight
+from dotscore_cli.convert.fold.entries import Weighed, as_weight
 from dotscore_cli.convert.onnx.graph import GraphOutputs, refuse_other_operators, trace_graph, with_whole_outputs
 from dotscore_cli.convert.onnx.runtime import Feed, run_graph
 from dotscore_cli.core.arrays import Floats

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from dotscore_cli.convert.fold import Input
+from dotscore_cli.convert.fold.entries import Input
 from dotscore_cli.convert.pmml.choices import NO_RESULT
 from dotscore_cli.convert.pmml.document import unsupported
 from dotscore_cli.convert.pmml.fields import PmmlField

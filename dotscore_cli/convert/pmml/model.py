@@ -9,7 +9,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from msgspec import structs
 
-from dotscore_cli.convert.fold import Weighed, as_weight, folded
+from dotscore_cli.convert.fold.entries import Weighed, as_weight
+from dotscore_cli.convert.fold.layer import folded
 from dotscore_cli.convert.pmml.choices import lowered
 from dotscore_cli.convert.pmml.columns import PmmlColumns
 from dotscore_cli.convert.pmml.derived import Scope

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from dotscore_cli.convert.fold import Weighed
+from dotscore_cli.convert.fold.entries import Weighed
 from dotscore_cli.convert.pmml.choices import NO_RESULT, compared, defaulted, translated
 from dotscore_cli.convert.pmml.derived import Scope
 from dotscore_cli.convert.pmml.document import array, bad_attribute, called, choice, number, text, unsupported

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 from xml.etree.ElementTree import Element
 
-from dotscore_cli.convert.fold import Weighed
+from dotscore_cli.convert.fold.entries import Weighed
 from dotscore_cli.convert.pmml.choices import key_of, lowered
 from dotscore_cli.convert.pmml.derived import Scope
 from dotscore_cli.convert.pmml.document import (

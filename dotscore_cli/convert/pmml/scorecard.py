@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from dotscore_cli.convert.fold import Weighed
+from dotscore_cli.convert.fold.entries import Weighed
 from dotscore_cli.convert.pmml.choices import (
     MISSING,
     NO_RESULT,

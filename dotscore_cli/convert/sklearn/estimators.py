@@ -9,7 +9,7 @@ import numpy as np
 
 from dotscore_cli.convert.columns import StepError
 from dotscore_cli.convert.converted import ONE_VS_REST
-from dotscore_cli.convert.fold import as_weight
+from dotscore_cli.convert.fold.entries import as_weight
 from dotscore_cli.convert.sklearn.kinds import kind_of
 from dotscore_cli.convert.sklearn.transformers import PARTIAL_LEAST_SQUARES
 from dotscore_cli.core.arrays import Floats

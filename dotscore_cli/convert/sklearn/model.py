@@ -11,7 +11,7 @@ from msgspec import structs
 
 from dotscore_cli.convert.columns import InputCell, ModelInput, first_layer, inputs_named, weighed
 from dotscore_cli.convert.converted import Answers, Converted, Probes, schema_of
-from dotscore_cli.convert.fold import Weighed
+from dotscore_cli.convert.fold.entries import Weighed
 from dotscore_cli.convert.sklearn.estimators import Head
 from dotscore_cli.convert.sklearn.steps import PipelineStep, flattened, opened, traced
 from dotscore_cli.core.arrays import Floats

@@ -7,7 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from dotscore_cli.convert.fold import Input, Weighed, folded
+from dotscore_cli.convert.fold.entries import Input, Weighed
+from dotscore_cli.convert.fold.layer import folded
 from dotscore_cli.convert.tables.codings import Coding, Level, TableFactor
 from dotscore_cli.convert.trees import TRUE, joined
 from dotscore_cli.schema.expression import Expression, Name, call, names_in, written

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from dotscore_cli.convert.fold import Input
+from dotscore_cli.convert.fold.entries import Input
 from dotscore_cli.convert.tables.bin_labels import JOINT, group, interval, printed_edges
 from dotscore_cli.convert.tables.codings import Level, TableFactor
 from dotscore_cli.convert.tables.equation import Addend, PrintedEdge, TableEquation

@@ -1,134 +1,31 @@
-"""From a model's inputs, as weighted trees, to features and terms that its author can read.
+"""Puts what a feature's keys can say of a column there: `fill`, `center`, `bins`, `categories`, `special` and the like.
 
-What a feature's own keys can say of a column goes there: `fill`, `center`, `scale`, `bins`, `categories`, `special` and
-`missing`. The weights are found by evaluating the trees, so it does not matter how an importer has built them.
+The weights are found by evaluating the trees, so it does not matter how an importer has built them.
 """
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, cast
 
 import numpy as np
-from msgspec import UNSET, UnsetType, structs
+from msgspec import structs
 
+from dotscore_cli.convert.fold.entries import Input, Weighed, as_weight, center_of, merged
 from dotscore_cli.convert.trees import (
     FALSE,
     TRUE,
     Evaluator,
     Key,
     Scaled,
-    addends,
     first_past,
-    require_small,
     rewritten,
     simplified,
 )
 from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.schema.contract import ColumnSpec
-from dotscore_cli.schema.expression import Call, Constant, Expression, Items, Name, Pairs, call, names_in, walk, written
+from dotscore_cli.schema.expression import Call, Constant, Expression, Items, Name, Pairs, call, names_in, written
 from dotscore_cli.schema.types import Bin, Feature, Term, Weight
 from dotscore_cli.schema.wording import plain
-
-LONG = 40  # characters, from which a part that several terms share becomes a step
-
-
-@dataclass(frozen=True)
-class Input:
-    """A column of the user's data, as the model takes it."""
-
-    name: str
-    categories: tuple[str, ...] | None = None
-    lenient: bool = False  # whether it takes categories that are not listed
-    min: float | None = None
-    max: float | None = None
-    whole: bool = False  # whether it takes only integers, so that bins which end at 18 and start at 19 have no gap
-    binned: bool = False  # whether points that are the same for every number stay its own, as a scorecard's do
-
-
-@dataclass(frozen=True)
-class Weighed:
-    """With no `group`, a sum is taken apart, and each part that reads one column joins that column's contribution."""
-
-    tree: Expression
-    weight: Floats  # for each output
-    group: str | None = None
-
-
-@dataclass(frozen=True)
-class Folded:
-    features: tuple[Feature, ...]  # in the inputs' order, without those that nothing reads
-    terms: tuple[Term, ...]
-    bias: Weight
-
-
-def as_weight(numbers: Any) -> Weight:
-    values = (np.ravel(numbers).astype(np.float64) + 0.0).tolist()
-    return cast(float, values[0]) if len(values) == 1 else tuple(values)
-
-
-def folded(
-    inputs: Sequence[Input], entries: Sequence[Weighed], bias: Floats, steps: Mapping[Expression, str] | None = None
-) -> Folded:
-    """`steps` has the model's own names for parts of the trees."""
-    require_small([entry.tree for entry in entries])
-    fills = _fills(entries)
-    own: dict[str, list[Weighed]] = {name: [] for entry in entries for name in names_in(entry.tree)}
-    left: list[Weighed] = []
-    for entry in entries:
-        tree = simplified(_unfilled(entry.tree, fills))
-        for part, factor in addends(tree) if entry.group is None else [(tree, 1.0)]:
-            names, weight = names_in(part), factor * entry.weight
-            if isinstance(part, Constant):
-                bias = bias + float(part.value) * weight
-            elif len(names) == 1 and entry.group in (None, names[0]):
-                own[names[0]].append(Weighed(part, weight, names[0]))
-            elif weight.any():
-                left.append(Weighed(part, weight, entry.group))
-    shared, features, binned = {name for entry in left for name in names_in(entry.tree)}, [], []
-    for column in (column for column in inputs if column.name in own):
-        fold = ColumnFold(column, fills.get(column.name), own[column.name], np.zeros_like(bias), column.name in shared)
-        features.append(fold.feature)
-        binned += fold.terms
-        left, bias = left + fold.left, bias + fold.constant
-    named = {simplified(_unfilled(tree, fills)): name for tree, name in (steps or {}).items()}
-    terms, constant = _terms(left, named, {column.name for column in inputs}, {term.value for term in binned})
-    return Folded(tuple(features), (*binned, *terms), as_weight(bias + constant))
-
-
-def _fill_in(node: Expression) -> tuple[str, Key] | None:
-    match node:
-        case Call("if", (Call("is_empty", (Name(name) as tested,)), Constant(fill), otherwise)) if otherwise == tested:
-            return name, fill
-    return None
-
-
-def _fills(entries: Sequence[Weighed]) -> dict[str, Key]:
-    """The columns that have one fill wherever they are read, so that it can be the feature's."""
-    seen: dict[str, set[Key | None]] = {}
-
-    def note(node: Expression) -> Expression | None:
-        if found := _fill_in(node) or (isinstance(node, Name) and (node.name, None)):
-            seen.setdefault(found[0], set()).add(found[1])
-        is_test = isinstance(node, Call) and node.function == "is_empty" and isinstance(node.arguments[0], Name)
-        return node if found or is_test else None
-
-    for entry in entries:
-        rewritten(entry.tree, note)
-    return {name: fill for name, (fill, *others) in seen.items() if fill is not None and not others}
-
-
-def _unfilled(tree: Expression, fills: Mapping[str, Key]) -> Expression:
-    def change(node: Expression) -> Expression | None:
-        if isinstance(node, Call) and node.function == "is_empty" and not isinstance(node.arguments[0], Name):
-            # Of a bare name, this would ask about the cell before its fill.
-            tested = simplified(rewritten(node.arguments[0], change))
-            return FALSE if isinstance(tested, Name) and tested.name in fills else Call("is_empty", (tested,))
-        return Name(found[0]) if (found := _fill_in(node)) and found[0] in fills else None
-
-    return rewritten(tree, change) if fills else tree
 
 
 def _is_gap_flag(node: Expression) -> bool:
@@ -358,10 +255,10 @@ class ColumnFold:
         return start not in codes or math.nextafter(start, math.inf) < end
 
     def _weigh(self, linear: Sequence[tuple[Scaled, Floats]]) -> None:
-        scaled, weight, constant = _merged(linear)
+        scaled, weight, constant = merged(linear)
         self.constant = self.constant + constant
         self.feature = structs.replace(
-            self.feature, weight=as_weight(weight), center=_center(scaled), scale=scaled.scale
+            self.feature, weight=as_weight(weight), center=center_of(scaled), scale=scaled.scale
         )
 
     def _total(self, entries: Sequence[Weighed], cells: Floats, evaluator: Evaluator) -> Floats:
@@ -378,97 +275,3 @@ class ColumnFold:
 
 def _one_in_each(edges: Sequence[float]) -> Floats:
     return np.array([math.nextafter(edges[0], -math.inf), *edges] if edges else [0.0])
-
-
-def _center(scaled: Scaled) -> float | UnsetType:
-    return scaled.center if scaled.center or scaled.centred else UNSET
-
-
-def _merged(parts: Sequence[tuple[Scaled, Floats]]) -> tuple[Scaled, Floats, Floats]:
-    """Several scalings of one value as the first: that, its weight, and a constant."""
-    first = parts[0][0]
-    weight = np.sum([its * (first.scale / scaled.scale) for scaled, its in parts], axis=0)
-    return first, weight, np.sum([its * (first.center - scaled.center) / scaled.scale for scaled, its in parts], axis=0)
-
-
-def _terms(
-    entries: Sequence[Weighed], names: Mapping[Expression, str], taken: set[str], titles: set[str]
-) -> tuple[list[Term], Any]:
-    """The steps and then the weighted terms, and a constant."""
-    alike: dict[Expression, list[tuple[Scaled, Floats]]] = {}
-    groups: dict[Expression, str | None] = {}
-    for entry in _with_whole_splines(entries):
-        scaled = Scaled.of(entry.tree)
-        alike.setdefault(scaled.core, []).append((scaled, entry.weight))
-        groups.setdefault(scaled.core, entry.group)
-    steps = StepNames(list(alike), names, taken)
-    terms, constants = [], []
-    for core, parts in alike.items():
-        (scaled, weight, constant), value = _merged(parts), written(steps.hoisted(core, whole=False))
-        group = None if groups[core] == value and value not in taken else groups[core]
-        term = Term(value=value, weight=as_weight(weight), center=_center(scaled), scale=scaled.scale, group=group)
-        terms.append(structs.replace(term, name=f"{value} again") if value in titles else term)
-        constants.append(constant)
-    return [*steps.terms, *terms], sum(constants)
-
-
-def _with_whole_splines(entries: Sequence[Weighed]) -> Iterator[Weighed]:
-    """A spline is linear in its numbers, so those of a basis add up to one spline for each output."""
-    sums: dict[tuple[Call, Expression, str | None], Floats] = {}
-    for entry in entries:
-        scaled, unless = Scaled.of(entry.tree), cast(Expression, FALSE)
-        match scaled:
-            case Scaled(Call("if", (test, Constant(0.0), otherwise)), center=0.0):
-                scaled, unless = replace(scaled, core=otherwise), test
-        match scaled:
-            case Scaled(Call("spline", (x, Pairs(knots, numbers)))):
-                shape = Call("spline", (x, Pairs(knots, ())))
-            case Scaled(Call("bspline", (x, knots_, Items(items)))):
-                shape, numbers = (
-                    Call("bspline", (x, knots_, Constant(len(items)))),
-                    tuple(float(i.value) for i in items),
-                )
-            case _:
-                yield entry
-                continue
-        # Numbers that are all 1 make a spline that is 1 everywhere, so a center comes off each.
-        part = np.outer(entry.weight, (np.array(numbers) - scaled.center) / scaled.scale)
-        sums[shape, unless, entry.group] = sums.get((shape, unless, entry.group), 0) + part
-    for (shape, unless, group), by_output in sums.items():
-        for weight, row in zip(np.eye(len(by_output)), (by_output + 0.0).tolist(), strict=True):
-            *kept, last = shape.arguments
-            given = replace(last, numbers=tuple(row)) if isinstance(last, Pairs) else Items(tuple(map(Constant, row)))
-            if any(row):
-                yield Weighed(simplified(call("if", unless, 0, Call(shape.function, (*kept, given)))), weight, group)
-
-
-def _stem(node: Expression) -> str:
-    names = names_in(node)
-    if isinstance(Scaled.of(node).core, Name):
-        return f"{names[0]}_scaled"
-    return f"{'_'.join(names)}_step" if len(names) <= 2 else "step"
-
-
-class StepNames:
-    """Makes an earlier term of each long part that is used again, or that the model has a name for."""
-
-    def __init__(self, trees: Sequence[Expression], names: Mapping[Expression, str], taken: set[str]) -> None:
-        self.terms: list[Term] = []
-        self._names, self._taken, self._made = names, set(taken), dict[Expression, Name]()
-        distinct = {node for tree in trees for node in walk(tree) if isinstance(node, Call)}
-        self._uses = Counter(argument for node in distinct for argument in node.arguments)
-
-    def hoisted(self, node: Expression, whole: bool = True) -> Expression:
-        """Unless `whole`, only the node's parts become steps."""
-        if not isinstance(node, Call) or (whole and node in self._made):
-            return self._made.get(node, node)
-        tidied = Call(node.function, tuple(map(self.hoisted, node.arguments)))
-        if not whole or (node not in self._names and self._uses[node] < 2) or len(value := written(tidied)) < LONG:
-            return tidied
-        stem = self._names.get(node) or _stem(node)
-        name = next(
-            name for n in range(1, len(self._taken) + 2) if (name := stem + f"_{n}" * (n > 1)) not in self._taken
-        )
-        self._taken.add(name)
-        self.terms.append(Term(name=name, value=value))
-        return self._made.setdefault(node, Name(name))
