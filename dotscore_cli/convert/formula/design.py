@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from dotscore_cli.convert.converted import Converted
+from dotscore_cli.convert.converted import Converted, schema_of
 from dotscore_cli.convert.fold.entries import Input, Weighed
 from dotscore_cli.convert.fold.layer import folded
 from dotscore_cli.convert.formula.factors import Columns, Factor, number_in
@@ -16,7 +16,7 @@ from dotscore_cli.core.arrays import Floats
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import Call, Constant, Expression, Items, Name, names_in, walk, written
 from dotscore_cli.schema.parse import parse
-from dotscore_cli.schema.types import LinkChoice, OwnLink, Rule, Schema
+from dotscore_cli.schema.types import LinkChoice, OwnLink, Schema
 from dotscore_cli.schema.wording import plain, quoted
 
 LINKS: dict[str, LinkChoice | None] = {
@@ -66,17 +66,9 @@ class Design:
         entries = [replace(entry, tree=_with_numbers(entry.tree, inputs)) for entry in entries]
         fold = folded(list(inputs.values()), entries, np.zeros(outputs))
         places = {group: place for place, group in enumerate(dict.fromkeys(entry.group for entry in entries))}
-        return Schema(
-            dotscore=1,
-            name=name,
-            features=fold.features,
-            terms=tuple(sorted(fold.terms, key=lambda term: places.get(term.group or term.title, -1))),  # steps first
-            ignore=tuple(name for name in dict.fromkeys(self.known) if name not in inputs),
-            bias=fold.bias,
-            classes=self.classes if outputs > 1 else (),
-            link=self.link,
-            decision=Rule("score > 0", self.classes[1], self.classes[0]) if self.classes and outputs == 1 else None,
-        )
+        terms = tuple(sorted(fold.terms, key=lambda term: places.get(term.group or term.title, -1)))  # steps first
+        known = list(dict.fromkeys(self.known))
+        return schema_of(name, known, replace(fold, terms=terms), (), self.link, self.classes, binary=outputs == 1)
 
     def _entries(self) -> Iterator[Weighed]:
         ends = np.cumsum([0, *(each.width for each in self.products)])

@@ -16,6 +16,7 @@ from dotscore_cli.convert.formula.factors import Columns, Cut, Factor
 from dotscore_cli.convert.trees import Key, among, filled
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import Constant, Expression, Name, call
+from dotscore_cli.schema.parse import SYMBOLS
 from dotscore_cli.schema.wording import plain
 
 Value = Expression | Factor | Cut
@@ -32,7 +33,7 @@ TEMPLATES = {
     "//": calls.QUOTIENT,
     "%": calls.REMAINDER,
     "~": "not a",
-    "negative": "-a",
+    **dict.fromkeys(("negate", "negative"), "-a"),
     "between": "b <= a <= c",
     "square": "a ** 2",
     "reciprocal": "1 / a",
@@ -48,25 +49,13 @@ TEMPLATES = {
     "logical_not": "not a",
     "arcsinh": "sign(a) * log(abs(a) + sqrt(a ** 2 + 1))",
 }
-SYMBOLS: dict[type[ast.AST], str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.Pow: "**",
+OPERATORS = SYMBOLS | {
     ast.FloorDiv: "//",
     ast.Mod: "%",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
     ast.BitAnd: "&",
     ast.BitOr: "|",
     ast.Invert: "~",
-    ast.USub: "negative",
-    ast.UAdd: "identity",
+    ast.UAdd: "I",
 }
 LIBRARIES = ("builtins", "numpy", "pandas", "patsy", "formulaic")
 
@@ -143,7 +132,7 @@ class CodeReader:
         raise DotscoreError(f"the formula has {self.text}, which reads what is neither a column nor a number. {advice}")
 
     def _operated(self, operator: ast.AST, operands: list[Expression]) -> Expression:
-        symbol, are_tests = SYMBOLS.get(type(operator), type(operator).__name__), all(map(is_test, operands))
+        symbol, are_tests = OPERATORS.get(type(operator), type(operator).__name__), all(map(is_test, operands))
         if symbol in ("&", "|", "~") and not are_tests:
             raise unknown(f"{symbol} on numbers", self.text)
         # NumPy adds and multiplies booleans as booleans.

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dotscore_cli.convert.r.variables import RVariables, Syntax
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import Expression, call
+from dotscore_cli.schema.parse import SYMBOLS
 from dotscore_cli.schema.wording import quoted
 
 TOKEN = re.compile(
@@ -15,23 +16,7 @@ TOKEN = re.compile(
     r"|(?P<name>[^\W\d][\w.]*(?:::\w+)?)(?P<before>\(| ?=(?!=))?|[\^&|]|!(?!=)"
 )
 AS_PYTHON = {"^": "**", "&": " and ", "|": " or ", "!": " not ", "TRUE": "True", "FALSE": "False", "True": "True"}
-OPERATORS: dict[type[ast.AST], str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.USub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.Pow: "^",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.And: "&",
-    ast.Or: "|",
-    ast.Not: "!",
-}
+OPERATORS = SYMBOLS | {ast.USub: "-", ast.Pow: "^", ast.And: "&", ast.Or: "|", ast.Not: "!"}  # as R spells them
 # R's names for the functions of NumPy and Stata.
 IN_R = {"ln": "log", "power": "^", "minimum": "pmin", "maximum": "pmax", "where": "ifelse", "ceil": "ceiling"}
 RAW_POLYNOMIAL = re.compile(r"poly\((?P<x>.+), (?:degree = )?\d+, raw = T(?:RUE)?\)(?P<power>\d+)")
