@@ -16,7 +16,9 @@ QUOTED = re.compile(r"""=?"(.*)"|'(.*?)'?""")
 # A failed formula, in any of a spreadsheet's languages, and a column that was too narrow for its number.
 SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/ .]*[!?]|#[^\W\d]/[^\W\d]|#NV|#GETTING_DATA|#{3,}|Err:\d{3}")
 # What pandas reads as empty and we do not, and a mark such as ? or -.
-PLACEHOLDER = re.compile(r"None|<NA>|#NA|#N/A N/A|-nan|-NaN|-?1\.#(IND|QNAN)|[-?._–—]+")
+PLACEHOLDERS = ("None", "<NA>", "#NA", "#N/A N/A", "-nan", "-NaN", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN")
+PLACEHOLDER_MARKS = "-?._–—"
+PLACEHOLDER = re.compile("|".join([*map(re.escape, PLACEHOLDERS), f"[{PLACEHOLDER_MARKS}]+"]))
 
 
 class Categories:

@@ -1,6 +1,7 @@
 """Exported queries give the answers of `score` and `explain` on real engines. Spark's are in api/test_spark.py."""
 
 import contextlib
+import inspect
 import math
 import re
 import runpy
@@ -20,6 +21,7 @@ from msgspec.structs import replace
 from scipy.special import ndtr
 from sql_engines import table_of
 
+from dotscore_cli.commands.export import cells as sql_cells
 from dotscore_cli.commands.export.cells import TAME
 from dotscore_cli.commands.export.job import exported
 from dotscore_cli.commands.export.request import ExportRequest
@@ -27,11 +29,13 @@ from dotscore_cli.commands.import_.formulas import schema_of_results
 from dotscore_cli.commands.import_.importers import ImportRequest, schema_of_estimator
 from dotscore_cli.commands.import_.job import import_model
 from dotscore_cli.core import links
+from dotscore_cli.load import values
 from dotscore_cli.load.schema_file import read_schema
 from dotscore_cli.load.source import ReadOptions, Source
 from dotscore_cli.schema.checksum import checksum_in, checksum_of
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import NAMED
+from dotscore_cli.schema.findings import RULES
 
 CLAIMS = ROOT / "schemas/claims.yaml", ROOT / "examples/policies.csv"
 
@@ -135,6 +139,21 @@ def test_the_test_finds_a_wrong_weight(engine):
     made_up, steps = sql.split("-- The columns")
     assert engine.run(sql) == []
     assert {row["c"] for row in engine.run(made_up + "--" + steps.replace("2.25", "2.2501"))} == {"v"}
+
+
+def test_the_test_reaches_a_branch_far_from_the_usual_numbers(engine):
+    schema = schema_of(features=[{"name": "x"}], terms=[{"value": "2.25 if x > 60 else 0", "weight": 1}])
+    made_up, steps = query(engine, schema, test=True).split("-- The columns")
+    wrong = engine.run(made_up + "--" + steps.replace("2.25", "2.2501"))
+    assert wrong
+    assert all(row["x"] > 60 for row in wrong)
+
+
+def test_sql_checks_every_rule_that_a_cell_can_break():
+    def rules_in(module):
+        return set(re.findall(r'"([a-z-]+)"', inspect.getsource(module))).intersection(RULES)
+
+    assert rules_in(sql_cells) == rules_in(values) != set()
 
 
 def test_a_missing_column_stops_the_query(engine):

@@ -18,7 +18,7 @@ import pyarrow as pa
 from dotscore_cli.commands.export.dialects import LARGEST, SPACES
 from dotscore_cli.commands.export.query import FALSE, Operand, Query, Sql
 from dotscore_cli.load.values import AMBIGUOUS, CellReader
-from dotscore_cli.schema.categories import senses
+from dotscore_cli.schema.categories import PLACEHOLDER_MARKS, PLACEHOLDERS, senses
 from dotscore_cli.schema.contract import ColumnSpec, Contract
 from dotscore_cli.schema.findings import RuleId
 from dotscore_cli.schema.names import fold, plainest
@@ -33,8 +33,6 @@ TAME = " -~À-ıĴ-ľŁ-ňŊ-žȘ-țẠ-ỹΆΈ-ΊΌΎ-ΡΣ-ώЀ-ѿҐґ\u05d0-\u
 # run of spaces, quotes, a spreadsheet's error, UTF-8 that was read as cp1252, or bytes.
 DISGUISES = (f"[^{TAME}]", "  ", "^[#\"'=]", "^Err:", "[Â-ô][ŒœŠšŸŽž]", r"[\\]x")
 OTHER_MARKS = ("[0-9],", ",[0-9]")
-# With cells of marks alone, these are what PLACEHOLDER finds and DISGUISES does not.
-PLACEHOLDERS = ("None", "<NA>", "-nan", "-NaN", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN")
 INFINITIES = (("inf", "infinity"), ("-inf", "-infinity"))  # as engines variously write them
 EXACT_DIGITS = 15
 
@@ -126,7 +124,7 @@ def _category(q: Query, reader: CellReader, index: int, raw: Sql) -> Read:
         too_long = q("a AND LENGTH(b) > c", q("in", number, list(by_number)), q("trim", text, "+-0."), EXACT_DIGITS)
         branches += [(too_long, doubtful), *among(number, by_number)]
     if column.empty_differs:
-        branches.append((q("a IN (b) OR c = ''", text, PLACEHOLDERS, q("trim", text, "-?._")), doubtful))
+        branches.append((q("a IN (b) OR c = ''", text, PLACEHOLDERS, q("trim", text, PLACEHOLDER_MARKS)), doubtful))
     if column.allows_unknown:
         branches.append((_holds_any(q, text, (*DISGUISES, *(OTHER_MARKS if by_number else ()))), doubtful))
     cell = q.step(q("COALESCE(a, b)", listed, q.case(branches, unknown)), "value")

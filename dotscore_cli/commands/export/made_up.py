@@ -1,7 +1,6 @@
 """Rows that reach every weight and rule of a schema, and dotscore's answers for them."""
 
 import math
-from itertools import cycle, islice
 from random import Random
 
 import numpy as np
@@ -11,38 +10,30 @@ from dotscore_cli.core.focus import Focus
 from dotscore_cli.core.model import Model
 from dotscore_cli.scan.plan import assess_typed
 from dotscore_cli.schema.contract import ColumnSpec
-from dotscore_cli.schema.types import Feature
 
 Cell = float | str | None
-FEWEST, MOST_BAD = 40, 40
+MOST_BAD = 40
 
 
 def made_up_rows(model: Model) -> dict[str, list[Cell]]:
-    """By column. Good rows come first, and then rows with one odd cell each."""
-    random = Random(0)
-    pairs = zip(model.schema.features, model.contract.columns, strict=True)
-    good = {column.name: _good_cells(feature, column, random) for feature, column in pairs}
-    count = max(FEWEST, *map(len, good.values()))
+    """By column. The rows that prove an import come first, and then rows with one odd cell each."""
+    from dotscore_cli.convert.probes import probes_for
+
+    random, probes = Random(0), probes_for(model, frozenset(), {})
+    good = {column.name: [_typed(column, cell) for cell in probes[column.name]] for column in model.contract.columns}
     odd = [(column.name, cell) for column in model.contract.columns for cell in _odd_cells(model, column)]
     odd = random.sample(odd, min(len(odd), MOST_BAD))
-    columns = {name: random.sample(list(islice(cycle(cells), count)), count) for name, cells in good.items()}
-    for name, cells in columns.items():
-        cells += [cell if spoilt == name else random.choice(good[name]) for spoilt, cell in odd]
-    return columns
+    return {
+        name: cells + [cell if spoilt == name else random.choice(cells) for spoilt, cell in odd]
+        for name, cells in good.items()
+    }
 
 
-def _good_cells(feature: Feature, column: ColumnSpec, random: Random) -> list[Cell]:
-    empty: list[Cell] = [None] * feature.allows_empty
-    if column.categories:
-        return [*column.keys, *empty]
-    # Each number moves the score by about 1, and lies where a logarithm of it has a value.
-    spread = abs(feature.scale) / min(max(float(np.abs(feature.weight or 1.0).max()), 1e-6), 1e6)
-    low = min(max(feature.origin - spread * bool(feature.weight), column.low), column.high - 2 * spread)
-    numbers = [float(f"{low + 2 * spread * random.random():.6g}") for _ in range(FEWEST // 2)]
-    for edge in column.edges:
-        step = 2 * math.ulp(edge or 1.0)
-        numbers += [edge - step, edge, edge + step]
-    return [*(min(max(number, column.low), column.high) for number in numbers), *column.codes, *empty]
+def _typed(column: ColumnSpec, cell: str | None) -> Cell:
+    if cell is None or column.categories:
+        return cell
+    number = float(cell)  # PostgreSQL takes the floats beside 0 for 0
+    return math.copysign(math.ulp(1.0), number) if abs(number) == math.ulp(0.0) else number
 
 
 def _odd_cells(model: Model, column: ColumnSpec) -> list[Cell]:
