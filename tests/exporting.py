@@ -9,6 +9,7 @@ from random import Random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from in_process import records, saved, schema_of
 from sql_engines import table_of
 
@@ -291,6 +292,13 @@ def check_exports(engine):
     for name in (*list(CASES)[:6], "tied classes", "odd names", "link probit"):
         if name != "categories without":
             check_case(engine, name)
+    engine.load(table_of(x=["12\u2028"]))
+    plain = exported(schema_of(features=numbers("x")), ExportRequest("spark", "cells"))
+    assert engine.run(plain) == [{"score": None, "problem": "bad-number"}]
+    engine.run("SET spark.sql.parser.escapedStringLiterals = true")
+    with pytest.raises(Exception, match="texts would be misread"):
+        engine.run(plain)
+    engine.run("SET spark.sql.parser.escapedStringLiterals = false")
     schema, table = drawn(3)
     require_agreement(engine, schema, table, contributions=True)
     layers = [{"activation": "tanh", "weights": [[0.5, -0.25, 1]] * 3}] * 3

@@ -173,10 +173,13 @@ SPARK = Engine(
         "is stored": f"TYPEOF(a) RLIKE {_STORED}",
         "is narrow": "TYPEOF(a) = 'float'",
         "log10": "LOG10(a)",
+        "parse": "TRY_CAST(a AS DOUBLE)",  # its $ lets a line separator follow the digits
         "barrier": "IF(SPARK_PARTITION_ID() >= 0, a, NULL)",  # no filter is moved past what may vary between runs
         # Its FLOOR and CEIL give a BIGINT, and clamp what does not fit.
         **{name: f"IF(ABS(a) < 1e18, CAST({name.upper()}(a) AS DOUBLE), a)" for name in ("floor", "ceil")},
     },
+    condition=r"ASSERT_TRUE(LENGTH('\u0041') = 1, 'texts would be misread: "
+    "SET spark.sql.parser.escapedStringLiterals = false') IS NULL",
     most_selects=40,  # its analyzer makes 100 passes, and a SELECT takes two
 )
 POSTGRES = Engine(
