@@ -166,3 +166,8 @@ def test_the_command(shell):
     assert shell.run("score", "leads.yaml", data).floats()[1] == pytest.approx(
         -1.84210937 + 3 * 0.21437509 - 1.30552841
     )
+
+
+def test_a_sum_of_tests_that_has_levels_is_a_test():
+    schema = schema_from("name,weight\nIntercept,1\nI((a > 0) + (b > 0))[T.True],2\n", link="identity")
+    assert scored(schema, "a,b\n1,1\n0,1\n0,0\n") == [3, 3, 1]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from driver import require
 from formula_rows import NEW, TRAINING, assert_agrees_with_case, assert_predicts
-from importing import imported, refusal, schema_from
+from importing import imported, refusal, schema_from, scored
 
 from dotscore_cli.schema.formulas import contributions_of
 
@@ -35,6 +35,7 @@ REFUSED = {
     "lm(y ~ I(age - mean(age)), d)": "mean(age), whose constants the model does not keep",
     "lm(y ~ I(scale(age)^2), d)": "scale(age), whose constants the model does not keep",
     "lm(y ~ as.numeric(size), d)": "does not know whether size was a factor",
+    "lm(y ~ I(size > 'M'), d)": "does not know the order of texts",
     "lm(y ~ sin(age), d)": "does not know sin",
     "lm(d$y ~ d$age)": "d$age, which predict cannot find in new rows",
     "polr(size ~ age, d)": "an ordinal model (polr)",
@@ -117,6 +118,13 @@ def test_a_term_is_one_contribution_and_a_polynomial_is_plain_powers(fits):
     assert contributions_of(result.schema).keys() == groups
     mean = TRAINING.age.mean()
     assert [t.value for t in result.schema.terms if t.group == "age"] == [f"(age - {mean}) ** {n}" for n in (2, 3)]
+
+
+@pytest.mark.parametrize(("function", "data"), [("glm", None), ("lm", "sex\nM\nm\nf\n")])
+def test_a_text_in_another_case_is_another_text_where_the_rows_hold_both(tmp_path, function, data):
+    rows = 'data.frame(y = c(5, 1, 1), sex = c("M", "m", "f"))'
+    run_r(f'd <- {rows}; saveRDS({function}(y ~ I(sex == "M"), data = d), "fit.rds")', tmp_path)
+    assert scored(of(tmp_path / "fit", data), "sex\nM\nm\nf\n") == pytest.approx([5, 1, 1])
 
 
 def test_strata_are_not_centred_on_other_rows(fits):

@@ -78,6 +78,11 @@ def test_models(name):
     assert_predicts(through_a_file(result), result.predict(NEW))
 
 
+def test_a_text_in_another_case_is_another_text_where_the_rows_hold_both():
+    rows = pd.DataFrame({"sex": ["M", "m", "f"], "y": [5, 1, 1]})
+    assert_predicts(from_statsmodels(smf.ols("y ~ I(sex == 'M')", rows).fit()), rows.y, rows)
+
+
 def test_a_cox_model_has_no_intercept():
     result = smf.phreg("time ~ age + sex", TRAINING, status=TRAINING.event).fit()
     assert_predicts(through_a_file(result), np.exp(np.c_[NEW.sex == "m", NEW.age] @ result.params))

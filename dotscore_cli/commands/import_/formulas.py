@@ -20,7 +20,7 @@ from dotscore_cli.schema.types import Schema
 def import_rds(request: ImportRequest) -> Imported:
     _require_trust(request, "an .rds file")
     with r_session() as r:
-        converted = convert_rds(r, str(Path(request.path).absolute()), request.name, _rows(request))
+        converted = convert_rds(r, str(Path(request.path).absolute()), request.name, request.data, _rows(request))
         return _imported(converted)
 
 

@@ -30,6 +30,8 @@ def applied(templates: Mapping[str, str], function: str, arguments: Sequence[Exp
     is_inexact = templates[function] in (QUOTIENT, REMAINDER) and not _is_whole(arguments[-1])
     if len(arguments) != len(names_in(tree)) or is_inexact:
         raise unknown(f"{function} with these arguments", text)
+    if function in ("<", "<=", ">", ">=") and any(isinstance(getattr(each, "value", 0), str) for each in arguments):
+        raise unknown("the order of texts", text)
     if templates[function] in ("a and b", "a or b"):  # which would give one of their operands
         arguments = [each if is_test(each) else call("!=", each, 0) for each in arguments]
     given: dict[Expression, Expression] = dict(zip(map(Name, "abc"), arguments, strict=False))

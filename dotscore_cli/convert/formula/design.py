@@ -13,8 +13,10 @@ from dotscore_cli.convert.fold.layer import folded
 from dotscore_cli.convert.formula.factors import Columns, Factor, number_in
 from dotscore_cli.convert.trees import TRUE, joined, looked_up, rewritten, simplified
 from dotscore_cli.core.arrays import Floats
+from dotscore_cli.schema.categories import Categories
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import Call, Constant, Expression, Items, Name, names_in, walk, written
+from dotscore_cli.schema.names import tidy
 from dotscore_cli.schema.parse import parse
 from dotscore_cli.schema.types import LinkChoice, OwnLink, Schema
 from dotscore_cli.schema.wording import plain, quoted
@@ -88,7 +90,10 @@ class Design:
         # A column that the formula only compares with text may hold any other text.
         tests = (_tested(node) for entry in entries for node in walk(entry.tree))
         if texts := [key for cell, keys in tests if cell == name for key in keys if isinstance(key, str)]:
-            return Input(name, tuple(dict.fromkeys(texts)), lenient=True)
+            keys = {tidy(text): text for text in texts}
+            named = Categories(keys)  # to the model, "m" is one of those others, and is not "M"
+            twins = [tidy(cell) for cell in self.columns.held(name) if isinstance(cell, str) and named.matches(cell)]
+            return Input(name, tuple(dict.fromkeys(keys.get(x, x) for x in (*keys, *twins))), lenient=True)
         low, high = (end if math.isfinite(end) else None for end in self.columns.limits.get(name, (math.inf,) * 2))
         return Input(name, min=low, max=high)
 

@@ -1,7 +1,7 @@
 """A formula's variables, each as the columns that it gives the design matrix."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import pairwise, product
@@ -59,6 +59,7 @@ class Columns:
 
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     limits: dict[str, Range] = field(default_factory=dict)  # beyond which the model has no answer
+    held: Callable[[str], Iterable[object]] = lambda name: ()  # a column's different cells, as far as they are known
 
     def category(self, name: str, levels: Sequence[str]) -> None:
         self.levels[name] = tuple(dict.fromkeys((*self.levels.get(name, ()), *levels)))

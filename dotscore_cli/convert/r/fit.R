@@ -148,6 +148,7 @@ described <- function(path) {
   variables <- unname(Map(variable, codes, as.list(attr(fit$terms, "predvars"))[-1], is_used))
   offsets <- c(codes[attr(fit$terms, "offset")], fit$call$offset)
   numbers <- Filter(function(x) is.numeric(x) && !is.object(x) && any(is.finite(x)), c(data, fit[["model"]]))
+  texts <- Filter(function(x) is.character(x) || is.factor(x), as.list(data)[all.vars(fit$terms)])
   is_stratified <- !is.null(attr(fit$terms, "specials")$strata)
   names_in <- function(codes) all.vars(as.expression(codes))
   others <- setdiff(names_in(c(codes, fit$call$weights, fit$call$cluster)), names_in(c(codes[is_used], offsets)))
@@ -164,6 +165,7 @@ described <- function(path) {
     strata = I(as.numeric(attr(fit$terms, "specials")$strata) - 1),
     columns = I(if (is.null(data)) others else names(data)),
     targets = I(all.vars(codes[[1]])),
+    texts = unname(Map(function(name, column) list(name, I(as.character(unique(column)))), names(texts), texts)),
     has_data = !is.null(data),
     numbers = unname(Map(function(name, column) list(name, range(column, finite = TRUE)), names(numbers), numbers))
   ))

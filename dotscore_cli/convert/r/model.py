@@ -16,6 +16,7 @@ from dotscore_cli.convert.r.variables import RVariables, Syntax, Variable
 from dotscore_cli.convert.trees import joined
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import names_in
+from dotscore_cli.schema.survey import Survey
 from dotscore_cli.schema.types import Schema
 
 Rows = Callable[[], Mapping[str, Sequence[str]]]
@@ -60,13 +61,16 @@ class RModel(Struct, frozen=True):
     targets: tuple[str, ...]
     has_data: bool
     numbers: tuple[tuple[str, tuple[float, float]], ...]  # each column that is known to be numeric, with its range
+    texts: tuple[tuple[str, tuple[str | None, ...]], ...]  # each that is known to be text, with its different cells
 
 
-def convert_rds(r: RSession, path: str, name: str, rows: Rows | None) -> ConvertedFit:
-    """`rows` gives the columns of the user's data, if there is any."""
+def convert_rds(r: RSession, path: str, name: str, data: Survey | None, rows: Rows | None) -> ConvertedFit:
+    """`rows` gives the columns of the user's `data`."""
     kind, model = _described(r, path)
     ranges = dict(model.numbers)
     variables = RVariables(model.variables, list(ranges))
+    texts = {column.name: column.levels or () for column in (data.columns if data else ())} | dict(model.texts)
+    variables.columns.held = lambda name: texts.get(name, ())
     products = [
         TermProduct(
             term.label, [*map(variables.factor, (model.variables[index] for index in term.variables), term.full)]

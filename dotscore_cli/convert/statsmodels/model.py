@@ -126,6 +126,7 @@ def _constant_in(results: Any) -> int | None:
 def _of_formula(results: Any, columns: Columns) -> Inputs:
     data, own = results.model.data, column_names(results)
     frame = data.frame.to_pandas() if hasattr(data.frame, "to_pandas") else pd.DataFrame(data.frame)
+    columns.held = lambda name: frame[name].unique() if name in frame else ()
     engine, built = engine_of(data.model_spec, frame, columns), list(data.model_spec.column_names)
     if not set(own) <= set(built):
         raise RebuiltError

@@ -29,7 +29,8 @@ class RebuiltError(DotscoreError):
     def __init__(self) -> None:
         super().__init__(
             "the formula no longer gives the model's own scores on its training rows. Their frame has been changed "
-            "since the fit, or its integers overflowed. Fit it again on floats, and save the results at once."
+            "since the fit, or it computes on integers or on empty cells. Fit it again on floats with no gaps, and "
+            "save the results at once."
         )
 
 

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable
 
+from dotscore_cli.convert.formula.calls import is_test
 from dotscore_cli.convert.r.variables import RVariables, Syntax
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import Expression, call
@@ -74,4 +75,6 @@ def tree_of(text: str, level: str | None, spelled: Callable[[str], str]) -> Expr
         tree = RVariables([], names).tree(parsed)
     except (SyntaxError, LookupError, ValueError, OverflowError, RecursionError, MemoryError) as error:
         raise DotscoreError(f"the term {quoted(text)} cannot be read. {ITSELF}") from error
+    if level and not is_test(tree):  # NumPy's sum of two tests is a test
+        tree = call("!=", tree, 0)
     return call("not", tree) if level in ("FALSE", "False") else tree
