@@ -165,7 +165,7 @@ bias: 1 # last
 """
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_comments_move_with_their_entries(newline):
     features = [{"name": "b", "weight": 3}, {"name": "a", "weight": 1.5, "center": 2}]
     new = schema_of(features=[*features, {"name": "c", "categories": {"x": 4, "z": 5}}], bias=2)

@@ -36,7 +36,8 @@ class Member:
 
 def edited(content: bytes, old: Schema, new: Schema, notes: Sequence[str] = ()) -> bytes:
     """`notes` head the file, unless it has them already."""
-    newline, mark = "\r\n" if b"\r\n" in content else "\n", codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8)
+    newline = next((each for each in ("\r\n", "\n", "\r") if each.encode() in content), "\n")
+    mark = codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8)
     text = "\n" + content.decode("utf-8-sig").replace(newline, "\n").removesuffix("\n") + "\n"
     root = _root(text)
     result = text[: root.start] + _Editor(text).value(root, old, new, False) + text[root.end :]
