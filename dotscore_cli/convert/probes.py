@@ -30,6 +30,8 @@ from dotscore_cli.schema.expression import (
     names_in,
     walk,
 )
+from dotscore_cli.schema.names import tidy
+from dotscore_cli.schema.parse import DEEPEST
 from dotscore_cli.schema.splines import pieces_of
 from dotscore_cli.schema.types import Feature
 from dotscore_cli.schema.wording import plain
@@ -38,6 +40,7 @@ FEWEST = 48
 PINNED = 3  # the first rows, which are plain enough to show: two ordinary ones, and one with empty cells
 SATURATED = 20  # a score beyond which a probability hardly moves
 MOST_ROWS, MOST_NUMBERS = 4000, 20_000_000  # for the terms' sake, and what it takes to score them
+LARGEST_STEP = 2000  # nodes. Steps that each read the one before twice would be too large even to walk
 WAYS = (-math.inf, 0, math.inf)  # a bound, and the floats on either side of it
 TESTS = (*COMPARISONS, "in")
 
@@ -188,7 +191,14 @@ def _crossings(evaluator: Evaluator, tree: Expression, value: float) -> Iterator
 
 def _inlined(model: Model) -> list[Expression]:
     """Each weighted term and the link, with its steps written out. A term's bins stand as comparisons."""
-    formulas, made = model.formulas, dict[int, Expression]()
+    formulas, made, bulks = model.formulas, dict[int, Expression](), dict[str, tuple[int, int]]()
+
+    def bulk(node: Expression) -> tuple[int, int]:
+        """How many nodes it has when it is written out, and how deep."""
+        if not isinstance(node, Call):
+            return bulks.get(node.name, (1, 1)) if isinstance(node, Name) else (1, 1)
+        sizes, depths = zip((1, 0), *map(bulk, node.arguments), strict=True)
+        return sum(sizes), 1 + max(depths)
 
     def inlined(tree: Expression) -> Expression:
         return rewritten(tree, lambda node: made.get(formulas.index[node.name]) if isinstance(node, Name) else None)
@@ -198,6 +208,9 @@ def _inlined(model: Model) -> list[Expression]:
         made[index] = inlined(formula.tree)
         trees += [made[index]] * (index in model.terms)
         trees += [Call("<", (made[index], Constant(bin_.bound))) for bin_ in (term.bins or ())[:-1]]
+        size, depth = bulks[tidy(term.title)] = bulk(formula.tree)
+        if size > LARGEST_STEP or depth > DEEPEST:  # to later terms, it is a number that no one column decides
+            made[index], bulks[tidy(term.title)] = SCORE, (1, 1)
     return trees + ([inlined(formulas.link.tree)] if formulas.link else [])
 
 

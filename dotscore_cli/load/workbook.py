@@ -48,7 +48,9 @@ def open_workbook(source: Source, contract: Contract | None) -> Iterator["SheetR
                 sheet = _chosen(workbook, source, contract, with_merges=areas is None)
         except PasswordError as error:
             raise DotscoreError(f"{source.name} has a password. Save a copy with none.") from error
-        except DAMAGE as error:
+        except BaseException as error:  # a panic in calamine is no Exception, and its class cannot be imported
+            if not isinstance(error, DAMAGE) and type(error).__name__ != "PanicException":
+                raise
             advice = files_only("Save it again with just the table or, if it is none, pass --input-format.")
             raise DotscoreError(f"{source.name} cannot be read as a workbook ({error}). " + advice) from error
     if areas is None:

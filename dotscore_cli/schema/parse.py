@@ -114,7 +114,7 @@ def _syntax_advice(source: str) -> str:
 
 class _Builder:
     def __init__(self, source: str, indent: int, in_link: bool) -> None:
-        self._source, self._indent, self._in_link = source, indent, in_link
+        self._source, self._indent, self._in_link, self._built = source, indent, in_link, 0
         # Python counts a node's place in bytes.
         self._characters = [place for place, character in enumerate(f"{source} ") for _ in character.encode()]
 
@@ -125,6 +125,9 @@ class _Builder:
     def build(self, node: ast.expr, depth: int) -> Expression:
         if depth > DEEPEST:
             raise ExpressionError(self.span(node), TOO_DEEP)
+        self._built += 1
+        if self._built > LONGEST:  # the b of a < b < c is built twice, and may be such a chain itself
+            raise ExpressionError(self.span(node), f"it has over {LONGEST:,} steps. Make a part of it an earlier term.")
         return replace(self._unplaced(node, depth + 1), span=self.span(node))
 
     def _unplaced(self, node: ast.expr, depth: int) -> Expression:

@@ -210,6 +210,7 @@ FAULTY = {
         ("a.sql", "select age, income, debt from t union all\nselect * from u <<"),
         ("a.sql", "select age, income, debt\n{% if x %}{{ more }}{% endif %} <<\nfrom t"),
         ("a.sql", "drop table t"),
+        ("a.sql", "{:{ a }} <<"),
         ("a.sql", "select age,\n(income from where <<"),
     ],
     ORDER: [

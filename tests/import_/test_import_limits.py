@@ -6,7 +6,11 @@ import zipfile
 import numpy as np
 import pytest
 from importing import refusal, schema_from
+from in_process import schema_of
 from onnx import TensorProto, helper, numpy_helper
+
+from dotscore_cli.convert.probes import probes_for
+from dotscore_cli.core.model import Model
 
 CONSTANTS = {"one": np.ones((1, 1), np.float32), "row": np.ones(2000, np.float32), "sizes": np.array([10**8])}
 CONSTANTS["column"] = CONSTANTS["row"][:, None]
@@ -55,3 +59,18 @@ def test_a_skops_file_past_a_limit(member, filler, millions):
         for _ in range(millions):
             out.write(filler * 1_000_000)
     assert "unpacks to more than the limit" in refusal(file.getvalue(), name="model.skops")
+
+
+def test_a_table_past_a_limit():
+    assert "steps" in refusal(f"name,weight\n{'round(' * 30}x{')' * 30},2\n", link="identity")
+    names = [f"c{place}" for place in range(24)]
+    term, rows = ":".join(f"C({name}, Sum)[S.a]" for name in names), (names, "a" * 24, "b" * 24)
+    data = "".join(f"{','.join(row)}\n" for row in rows)
+    assert "100,000 levels" in refusal(f'name,weight\nIntercept,1\n"{term}",2\n', data, link="identity")
+
+
+@pytest.mark.parametrize(("step", "count"), [("(t{0} + t{0}) / 2", 40), ("abs(t{0})", 600)])
+def test_rows_are_made_up_for_steps_that_are_too_large_to_write_out(step, count):
+    steps = [{"name": f"t{place + 1}", "value": step.format(place)} for place in range(count)]
+    schema = schema_of(features=[{"name": "t0"}], terms=[*steps, {"value": f"log(t{count})", "weight": 1}])
+    assert any(float(cell) > 0 for cell in probes_for(Model(schema), frozenset(), {})["t0"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from in_process import records, schema_of
+from in_process import records, saved, schema_of
 
 from dotscore_cli.load import workbook
 from dotscore_cli.load.dataset import Dataset
@@ -151,3 +151,10 @@ def test_a_workbook_past_a_limit_or_damaged_is_refused(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(DotscoreError, match="cannot be read as a workbook"):
         records(AB, data)
+
+
+def test_damage_at_which_calamine_panics_is_refused_too():
+    content = bytearray((Path(__file__).parent / "workbooks/loans.xls").read_bytes())
+    content[4781] = 69
+    with saved(content, "book.xls") as data, pytest.raises(DotscoreError, match="cannot be read as a workbook"):
+        records(LOANS, data)

@@ -12,7 +12,7 @@ from scipy import interpolate, stats
 
 from dotscore_cli.commands.explain.records import long_records, wide_records
 from dotscore_cli.render.shown import Shown
-from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.errors import DotscoreError, SchemaError
 from dotscore_cli.schema.expression import written
 from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.parse import ExpressionError, parse
@@ -184,6 +184,11 @@ def test_a_link_that_gives_no_probability_is_a_finding():
     schema = schema_of(features=[{"name": "x", "weight": 1}], link={"probability": "score / 2"})
     with saved("x\n1\n3\n") as source, pytest.raises(DriftError, match=r"\[bad-term\] the link"):
         records(schema, source)
+
+
+def test_chains_within_chains_stop_at_the_limit():
+    with pytest.raises(SchemaError, match="over 50,000 steps"):
+        schema_of(features=[{"name": "x"}], terms=[{"value": "(1 < " * 24 + "x" + " < 2)" * 24, "weight": 1}])
 
 
 def test_a_finding_shows_the_cells(shell):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from dotscore_cli.convert.trees import rewritten
+from dotscore_cli.convert.trees import require_small, rewritten
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import COMPARISONS, Call, Constant, Expression, Name, call, names_in
 from dotscore_cli.schema.parse import parse
@@ -35,7 +35,8 @@ def applied(templates: Mapping[str, str], function: str, arguments: Sequence[Exp
     if templates[function] in ("a and b", "a or b"):  # which would give one of their operands
         arguments = [each if is_test(each) else call("!=", each, 0) for each in arguments]
     given: dict[Expression, Expression] = dict(zip(map(Name, "abc"), arguments, strict=False))
-    return rewritten(tree, lambda node: given.get(node))
+    require_small([tree := rewritten(tree, lambda node: given.get(node))])  # a template may repeat its argument
+    return tree
 
 
 def _is_whole(tree: Expression) -> bool:

@@ -11,8 +11,10 @@ from dotscore_cli.convert.fold.entries import Input, Weighed
 from dotscore_cli.convert.fold.layer import folded
 from dotscore_cli.convert.tables.codings import Coding, Level, TableFactor
 from dotscore_cli.convert.trees import TRUE, joined
+from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import Expression, Name, call, names_in, written
-from dotscore_cli.schema.types import LinkChoice, Schema
+from dotscore_cli.schema.types import MAX_FEATURES, LinkChoice, Schema
+from dotscore_cli.schema.wording import quoted
 
 Codings = Mapping[str, Coding]  # by the factor's name
 
@@ -81,7 +83,10 @@ class TableEquation:
         """Whatever the coding, a level or a crossing of levels gets one weight, as its author would look it up."""
         weights: dict[tuple[Expression, tuple[tuple[str, Level], ...]], np.ndarray] = {}
         for addend in self.addends:
-            for cell in product(*(codings[name].contrasts[key].items() for name, key in addend.contrasts)):
+            crossed = [codings[name].contrasts[key].items() for name, key in addend.contrasts]
+            if math.prod(map(len, crossed)) > MAX_FEATURES:
+                raise DotscoreError(f"{quoted(addend.title)} crosses over {MAX_FEATURES:,} levels, which is the limit.")
+            for cell in product(*crossed):
                 key = addend.number, tuple(zip(addend.factors, (level for level, _ in cell), strict=True))
                 weights[key] = weights.get(key, 0) + math.prod(value for _, value in cell) * np.array(addend.weight)
         gapped = {name for name, coding in codings.items() if None in coding.levels}

@@ -106,7 +106,13 @@ def _statements(text: str) -> list[exp.Expr]:
             unparsed = (str(each.expression) for each in statements if isinstance(each, exp.Command))
             if not any(re.search(r"(?i)\bselect\b", each) for each in unparsed):
                 return statements
-        except sqlglot.errors.SqlglotError as error:
+        except (
+            sqlglot.errors.SqlglotError,
+            AttributeError,
+            LookupError,
+            TypeError,
+            ValueError,
+        ) as error:  # its own slips
             lines += [each["line"] for each in getattr(error, "errors", ()) if each["line"]]
     advice = COMPILED if MACRO in text else ALONE
     raise UnreadableError(max(lines, default=None), "this SQL cannot be parsed in any dialect", advice)
