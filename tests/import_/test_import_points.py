@@ -22,6 +22,7 @@ def card(*bins, name="x"):
         (["<StringArray>\n['d's', 'a, [b]']\nLength: 2, dtype: str", "['c']"], {"d's": 1, '"a, [b]"': 1, "c": 2}),
         (["['a', 'b']\nCategories (3, object): ['a', 'b', 'c']", "[np.str_('c')]"], {"b": 1, "c": 2}),
         (["[0 1]", "[2, 4]", "[5. 6.]"], {"1": 1, "3": None, "4": 2, "6": 3}),
+        (["['' 'a']", "['b']"], {"a": 1, "NA": 1, "b": 2}),
         (["a%,%missing", "b, c", "Special"], {"a": 1, "NA": 1, '"b, c"': 2, "Special": 3}),
     ],
 )
@@ -65,6 +66,14 @@ def test_a_special_bin_that_is_in_use_needs_its_codes():
     counted = 'Variable,Bin,Count,Points\na,"(-inf, inf)",90,1\na,Special,{},5\n'
     assert "in use" in refusal(counted.format(10))
     assert not any("Special" in each for each in imported(counted.format(0)).assumptions)
+
+
+@pytest.mark.parametrize("points", ["2", "2,5"])
+def test_an_edge_that_may_be_in_thousands_is_refused_where_the_table_allows_that(points):
+    table = f'variable;bin;points\nx;"[0; {{0}})";1\nx;"[{{0}}; inf)";{points}\n'
+    assert "Write 1500 if it is in thousands, and otherwise 1.5000" in refusal(table.format("1.500"))
+    assert [score_or_none(schema_from(table.format(edge)), "x", "1") for edge in ("1500", "1.5000")] == [1, 1]
+    assert score_or_none(schema_from(card("[0 ~ 1.500)", "[1.500 ~ inf)")), "x", "2") == 2
 
 
 def test_base_points_and_merged_cells():

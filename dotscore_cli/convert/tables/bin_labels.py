@@ -3,11 +3,12 @@
 import ast
 import re
 import warnings
+from collections.abc import Iterable
 from decimal import Decimal
 
 from dotscore_cli.convert.tables.spans import Span
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.notation import MINUS, PLAIN, settled_by
+from dotscore_cli.schema.notation import AMBIGUOUS, MINUS, PLAIN, Notation, settled_by
 from dotscore_cli.schema.wording import quoted
 
 JOINT = "%,%"  # between the parts of a scorecardpy bin
@@ -37,6 +38,15 @@ def printed_edges(label: str) -> dict[float, float]:
     texts = (match[2] or match[4], match[3] or match[5]) if match else ()
     digits = filter(None, map(_digits, texts))
     return {float(each): float(f"5e{int(Decimal(each).as_tuple().exponent) - 1}") for each in digits}
+
+
+def doubtful_edge(labels: Iterable[str], notation: Notation) -> str | None:
+    """An edge such as 1.000, in a table that may put a point between thousands. Commas between edges rule that out."""
+    matches = filter(None, map(INTERVAL.fullmatch, labels))
+    edges = [edge.strip() for match in matches if match[4] for edge in (match[4], match[5])]
+    marks = {settled.mark for edge in edges if (settled := settled_by(edge))}
+    is_sure = marks == {"."} or (not marks and notation == PLAIN)
+    return None if is_sure else next((edge for edge in edges if re.match(AMBIGUOUS, edge)), None)
 
 
 def group(label: str) -> list[str] | None:

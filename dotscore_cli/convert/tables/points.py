@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from dotscore_cli.convert.fold.entries import Input
-from dotscore_cli.convert.tables.bin_labels import JOINT, group, interval, printed_edges
+from dotscore_cli.convert.tables.bin_labels import JOINT, doubtful_edge, group, interval, printed_edges
 from dotscore_cli.convert.tables.codings import Level, TableFactor
 from dotscore_cli.convert.tables.equation import Addend, PrintedEdge, TableEquation
 from dotscore_cli.convert.tables.spans import Span, after, closed_up
@@ -135,6 +135,9 @@ def _is_word(label: str) -> bool:
 
 
 def _bins(table: ModelTable, name: str, entries: list[Entry], column: SurveyedColumn | None) -> TableEquation:
+    if edge := doubtful_edge((part for entry in entries for part in entry.parts), table.notation):
+        advice = f"Write {re.sub('[.,]', '', edge)} if it is in thousands, and otherwise {edge}0."
+        raise table.error(entries[0].row, f"the edge {edge} of {name} can be read in two ways. {advice}")
     spans: list[tuple[Span, Entry]] = []
     others: dict[float | None, Entry] = {}  # by special code, with None for an empty cell
     for entry in entries:
@@ -183,7 +186,7 @@ def _categories(table: ModelTable, name: str, entries: list[Entry], column: Surv
             members = None if entry.label in levels or JOINT in entry.label else group(entry.label)
         for part in map(tidy, members or _members(entry, levels)):
             # Inside an array, Missing is a category like any other.
-            is_empty = part in EMPTY_LEVELS or (part.lower() == "missing" and not members)
+            is_empty = part in ("", *EMPTY_LEVELS) or (part.lower() == "missing" and not members)
             for key in [None] * is_empty + [part] * (not is_empty or (part in levels and part not in owners)):
                 if owners.setdefault(key, entry).points != entry.points:
                     raise _repeated(table, entry, name, part)
