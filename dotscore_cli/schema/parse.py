@@ -68,12 +68,12 @@ class ExpressionError(DotscoreError):
         self.span = span
 
     def marked(self, text: str) -> str:
-        """The message, and under it the expression with a mark at the place."""
+        """The message, and the expression with marks around the place. It is one line, since messages get wrapped."""
         start, end = self.span
         first = max(0, min(start - SHOWN // 2, len(text) - SHOWN))
-        opening, shown = "…" * (first > 0), _one_line(text)[first : first + SHOWN]
-        marks = " " * (len(opening) + start - first) + "^" * max(1, min(end, first + SHOWN) - start)
-        return f"{self}\n  {opening}{shown}{'…' * (len(text) > first + SHOWN)}\n  {marks}"
+        last = first + SHOWN
+        shown = f"{text[first:start]}»{text[start : min(end, last)]}«{text[end:last]}"
+        return f"{self} It is here: {'…' * (first > 0)}{_one_line(shown)}{'…' * (len(text) > last)}"
 
 
 @lru_cache(1024)

@@ -238,10 +238,10 @@ def test_a_bad_expression_gives_its_line_a_mark_and_the_fix(value, marked, advic
     )
     with pytest.raises(DotscoreError) as raised:
         parse_schema("s.yaml", text.encode())
-    message, expression, marks = str(raised.value).splitlines()
+    (message,) = str(raised.value).splitlines()
     assert message.startswith("s.yaml:6: ")
     assert advice in message
-    assert expression[marks.index("^") : len(marks)] == marked
+    assert re.search("»(.*)«", message)[1] == marked
 
 
 @pytest.mark.parametrize(
