@@ -38,6 +38,9 @@ REFUSED = {
     "lm(y ~ I(size > 'M'), d)": "does not know the order of texts",
     "lm(y ~ sin(age), d)": "does not know sin",
     "lm(d$y ~ d$age)": "d$age, which predict cannot find in new rows",
+    "`[[<-`(lm(y ~ sex, d), 'contrasts', NULL)": "lost the contrasts of sex",
+    "`[[<-`(lm(y ~ age, d), 'terms', terms(y ~ age))": "lost their predvars",
+    "`[[<-`(lm(y ~ ns(age, 2), d), 'coefficients', c(1, Inf, 1))": "not all finite",
     "polr(size ~ age, d)": "an ordinal model (polr)",
 }
 CASES = ["carseats-plain", "default-logit", "housing-multinom", "hprice-loglog", "insurance-offset", "lung-cox"]

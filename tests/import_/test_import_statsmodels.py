@@ -83,6 +83,11 @@ def test_a_text_in_another_case_is_another_text_where_the_rows_hold_both():
     assert_predicts(from_statsmodels(smf.ols("y ~ I(sex == 'M')", rows).fit()), rows.y, rows)
 
 
+def test_columns_with_one_name_are_refused():
+    with pytest.raises(DotscoreError, match="have one name"):
+        from_statsmodels(sm.OLS(TRAINING.y, TRAINING[["age", "debt"]].set_axis(["x", "x"], axis=1)).fit())
+
+
 def test_a_cox_model_has_no_intercept():
     result = smf.phreg("time ~ age + sex", TRAINING, status=TRAINING.event).fit()
     assert_predicts(through_a_file(result), np.exp(np.c_[NEW.sex == "m", NEW.age] @ result.params))

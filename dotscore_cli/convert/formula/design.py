@@ -73,6 +73,8 @@ class Design:
         return schema_of(name, known, replace(fold, terms=terms), (), self.link, self.classes, binary=outputs == 1)
 
     def _entries(self) -> Iterator[Weighed]:
+        if not np.isfinite(self.coefficients).all():
+            raise DotscoreError("the model's coefficients are not all finite. Fit it again.")
         ends = np.cumsum([0, *(each.width for each in self.products)])
         if ends[-1] != len(self.coefficients):
             sizes = f"the model has {len(self.coefficients)} coefficients, and the importer finds {ends[-1]} columns"

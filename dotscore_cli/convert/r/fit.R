@@ -142,6 +142,7 @@ described <- function(path) {
   if (!kind %in% names(PACKAGES)) return(list(kind = kind))
   # A formula finds ns and strata only where their packages are attached.
   for (package in c(PACKAGES[[kind]], "splines")) library(package, character.only = TRUE)
+  if (is.null(attr(fit$terms, "predvars"))) stop("its terms have lost their predvars")
   data <<- training_data()
   codes <- as.list(attr(fit$terms, "variables"))[-1]
   is_used <- seq_along(codes) %in% row(as.matrix(pattern <- attr(fit$terms, "factors")))[pattern > 0]

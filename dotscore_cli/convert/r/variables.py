@@ -80,6 +80,8 @@ class RVariables:
             return self._numbers(variable.syntax)
         if len(levels := [level for level in variable.levels if level is not None]) < len(variable.levels):
             raise DotscoreError(f"{variable.text} has NA as a level. Give that level a name, and fit again.")
+        if not full and variable.contrasts is None:
+            raise DotscoreError(f"the model has lost the contrasts of {variable.text}. Save it whole.")
         indicators = self._indicators(variable.syntax, levels)
         return indicators if full else indicators.coded(np.array(variable.contrasts))
 

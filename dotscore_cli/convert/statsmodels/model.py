@@ -140,6 +140,8 @@ def _of_columns(results: Any, names: Sequence[str] | None) -> Inputs:
         own = [source.name for source in inputs_named(count, names)]
         if constant is not None:
             own.insert(constant, "")
+    if len(set(own)) < len(own):
+        raise DotscoreError(f"two of the model's columns have one name, among {listed(own)}. Give each its own.")
     ones = None if constant is None else own[constant]
     products = [TermProduct(name, [] if name == ones else [Factor.of(Name(name))]) for name in own]
     frame = pd.DataFrame(model.exog, columns=own).drop(columns=[] if ones is None else [ones])
