@@ -15,7 +15,7 @@ from dotscore_cli.core.compute import Computation
 from dotscore_cli.core.values import Cells, Values
 from dotscore_cli.schema.contract import ColumnSpec
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.expression import Call, Constant, Expression, Items, Name, Pairs, call
+from dotscore_cli.schema.expression import Call, Constant, Expression, Items, Pairs, call
 from dotscore_cli.schema.formulas import MOST_STEPS, Formulas
 from dotscore_cli.schema.types import Feature, Schema
 
@@ -25,9 +25,6 @@ FALSE, TRUE = Constant(0.0), Constant(1.0)
 
 def filled(tree: Expression, fill: Key) -> Expression:
     """With `fill` in place of an empty value."""
-    if (inner := Scaled.of(tree)).core != tree and isinstance(inner.core, Name) and not isinstance(fill, str):
-        cell, column = inner.center + fill * inner.scale, inner.core  # the same in the column's own unit
-        return rewritten(tree, lambda node: filled(column, cell) if node == column else None)
     return call("if", call("is_empty", tree), fill, tree)
 
 
