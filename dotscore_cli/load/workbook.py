@@ -123,7 +123,8 @@ class SheetText(io.RawIOBase):
         rows = _filled(chain(stored, ([None] * width for _ in range(bottom, last))), self._areas, left)
         done = line = 0
         while block := list(islice(rows, 1 + CELLS_AT_ONCE // width)):
-            columns = map(self._column, zip(*block, strict=True))
+            gaps, blank = (None,) * len(block), pa.repeat("", len(block))  # a stray cell makes thousands of these
+            columns = (blank if cells == gaps else self._column(cells) for cells in zip(*block, strict=True))
             records = pc.binary_join_element_wise(pc.binary_join_element_wise(*columns, self.separator), "", "\n")
             self._last_lines.append(line + np.cumsum(pc.count_substring_regex(records, r"\r\n|\r|\n").to_numpy()))
             done, line = done + len(block), self._last_lines[-1][-1]

@@ -108,6 +108,13 @@ def test_merged_cells_give_the_value_that_they_show(tmp_path):
     assert [row["score"] for row in records(AB, Dataset.at([str(tmp_path / "book.xlsx")], ReadOptions()))] == [3, 5, 16]
 
 
+def test_columns_with_no_cells_are_not_converted_one_by_one(tmp_path, monkeypatch):
+    converted, column = [], workbook.SheetText._column
+    monkeypatch.setattr(workbook.SheetText, "_column", lambda *given: converted.append(1) or column(*given))
+    data = book(tmp_path, Rows=[{"A": "id", "B": "a", "C": "b", "ZZ": " "}, ["p", 1, 2]])
+    assert (records(AB, data), len(converted)) == ([{"id": "p", "score": 3}], 4)
+
+
 def test_a_row_that_is_two_rows_tall_is_one_row(tmp_path):
     made = openpyxl.Workbook()
     for row in [["id", "a", "b"], [], ["p", 1, 2], [], ["q", 3, 4]]:
