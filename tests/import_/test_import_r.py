@@ -130,6 +130,11 @@ def test_a_text_in_another_case_is_another_text_where_the_rows_hold_both(tmp_pat
     assert scored(of(tmp_path / "fit", data), "sex\nM\nm\nf\n") == pytest.approx([5, 1, 1])
 
 
+def test_a_constant_of_the_session_does_not_pass_for_a_column_in_another_case(tmp_path):
+    run_r('N <- 20; saveRDS(lm(y ~ I(n / N), data.frame(n = 1:3, y = c(1, 3, 2))), "fit.rds")', tmp_path)
+    assert "needs a column 'N'" in of(tmp_path / "fit", "n\n1\n2\n", job=refusal)
+
+
 def test_strata_are_not_centred_on_other_rows(fits):
     assert "coxph(…, model = TRUE)" in of(fits / "strata", NEW.to_csv(index=False), job=refusal)
 

@@ -92,9 +92,9 @@ def _importer(path: str) -> Importer:
 def _in_order(imported: Imported, data: Survey) -> Imported:
     """The data gives the order only to a model that has none of its own."""
     schema, file = imported.schema, data.header.file
-    places = {}
+    places, names = {}, set(schema.names)
     for name in schema.names:
-        if (column := data.find(name)) is None:
+        if (column := data.find(name)) is None or (column.name != name and column.name in names):  # as N is not n
             advice = suggestion(name, data.names)
             raise DotscoreError(f"--data: the model needs a column {quoted(name)}, and {file} has none. {advice}")
         places[name] = data.header.lookup.exactly(column.name)[0]
