@@ -38,8 +38,9 @@ def audit(
     \b
     Examples:
       dotscore audit credit.yaml loans.csv --outcome status=default
-      dotscore audit credit.yaml loans.csv --outcome bad --period opened:month -o report.html
-      dotscore audit credit.yaml loans.csv --reference last-year.csv --group sex --favourable approve
+      dotscore audit credit.yaml loans.csv --period opened:month -o report.html
+      dotscore audit credit.yaml loans.csv --reference last-year.csv
+      dotscore audit credit.yaml loans.csv --group sex --favourable approve
     """
     chosen = format_of(gating.output, get_args(PageFormat), format_)
     if reading.no_header and questions.challenger:

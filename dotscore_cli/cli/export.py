@@ -24,7 +24,7 @@ def export(
 
     \b
     Examples:
-      dotscore export schemas/scorecard.yaml --dialect postgres --from loans.applications -o score.sql
+      dotscore export credit.yaml --dialect postgres --from loans -o score.sql
       dotscore export schemas/scorecard.yaml --dialect postgres --test
     """
     from dotscore_cli.commands.export.job import exported

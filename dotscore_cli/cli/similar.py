@@ -76,8 +76,8 @@ def similar(
     \b
     Examples:
       dotscore similar examples/tastes.csv examples/teas.csv --id name --top 2
-      dotscore similar questions.npy passages.npy --metric cosine -o matches.parquet
-      dotscore similar questions.parquet passages.parquet --id id --explain --limit 1
+      dotscore similar queries.npy passages.npy --metric cosine -o best.parquet
+      dotscore similar queries.parquet passages.parquet --id id --explain
     """
     writing = Writing(output, bom)
     chosen = writing.format(format_, get_args(Format))

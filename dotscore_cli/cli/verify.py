@@ -50,8 +50,8 @@ def verify(
     \b
     Examples:
       dotscore verify schemas/scorecard.yaml examples/production.csv
-      dotscore verify credit.yaml log.jsonl.gz --column pd --as probability -o differing.csv
-      dotscore verify credit.yaml requests.csv --scores results.csv --format html > page.html
+      dotscore verify credit.yaml log.jsonl.gz --column pd --as probability
+      dotscore verify credit.yaml requests.csv --scores results.csv -o page.html
     """
     if reading.no_header:
         raise DotscoreError("verify finds the features and the logged column by name, so it needs a header.")
