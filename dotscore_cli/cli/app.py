@@ -2,9 +2,10 @@
 
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from dotscore_cli import __version__
 from dotscore_cli.cli.exits import DONE, exiting
@@ -26,12 +27,27 @@ COMMANDS = (
     "similar",
 )
 
+
+class GroupedHelp:
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        from dotscore_cli.cli.help import write_help
+
+        write_help(self, ctx, formatter)
+
+
+class Program(GroupedHelp, TyperGroup): ...
+
+
+class Subcommand(GroupedHelp, TyperCommand): ...
+
+
 app = typer.Typer(
     name="dotscore",
+    cls=Program,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
@@ -69,6 +85,7 @@ def _dispatch() -> int:
         from dotscore_cli.cli.options import with_options
 
         command = getattr(import_module(f"dotscore_cli.cli.{name}"), name)
-        app.command(name.removesuffix("_"), no_args_is_help=name != "check")(exiting(with_options(command)))
+        declare = app.command(name.removesuffix("_"), cls=Subcommand, no_args_is_help=name != "check")
+        declare(exiting(with_options(command)))
     # On Windows, typer would put the files that match in place of a pattern of columns, such as --ignore 'note*'.
     return app(prog_name="dotscore", standalone_mode=False, windows_expand_args=False) or DONE

@@ -3,17 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len, chop_cells
-
 from dotscore_cli.render.escape import inert, printable
-from dotscore_cli.render.screen import Screen
+from dotscore_cli.render.screen import Screen, folded, width_of
 from dotscore_cli.render.sheet import Sheet, Table, Text
 
 WIDEST_BAR, NARROWEST_WATERFALL, NARROWEST_BAR = 16, 10, 5
 LONG_TEXT, SHORT_TEXT = 24, 11
 BAR_STYLES = {"█": "blue", "░": "red", "·": "dim"}
 STYLES = {"verdict": "bold", "fact": "none", "note": "dim", "code": "none"}
-INDENT = "  "
 
 
 def sheet_text(sheet: Sheet, screen: Screen) -> str:
@@ -55,7 +52,7 @@ def _table(table: Table, screen: Screen) -> Iterator[str]:
 
 def _aligned(cells: Sequence[str], widths: Sequence[int], lefts: Sequence[bool], gap: int) -> Iterator[str]:
     """One line, and more for as long as some text is too long for its column."""
-    for parts in zip_longest(*map(_folded, cells, widths, widths), fillvalue=""):
+    for parts in zip_longest(*map(folded, cells, widths, widths), fillvalue=""):
         paddings = (" " * (width - width_of(part)) for part, width in zip(parts, widths, strict=True))
         yield (" " * gap).join(
             part + padding if left else padding + part
@@ -64,27 +61,7 @@ def _aligned(cells: Sequence[str], widths: Sequence[int], lefts: Sequence[bool],
 
 
 def _wrapped(text: str, screen: Screen) -> list[str]:
-    if not text or screen.width is None:
-        return [printable(text)] if text else []
-    first, *rest = _folded(printable(text), max(screen.width, 2), max(screen.width - len(INDENT), 2))
-    return [first, *(INDENT + line for line in rest)]
-
-
-def _folded(text: str, first_width: int, width: int) -> list[str]:
-    """Lines that end at a break between phrases or words, where there is one."""
-    if width_of(text) <= first_width:
-        return [text]
-    lines: list[str] = []
-    start = 0
-    while start < len(text):
-        room = width if lines else first_width
-        ahead = text[start : start + 4 * room]
-        fits = start + (len(ahead if width_of(ahead) <= room else chop_cells(ahead, room)[0]) or 1)
-        breaks = ((text.rfind(gap, start + 1, fits + len(gap)), gap) for gap in (" · ", " ") if fits < len(text))
-        end, gap = next(((end, gap) for end, gap in breaks if end >= 0), (fits, ""))
-        lines.append(text[start:end])
-        start = end + len(gap)
-    return lines
+    return screen.wrapped(printable(text)) if text else []
 
 
 class ColumnWidths:
@@ -158,7 +135,3 @@ class ColumnWidths:
 
     def _widest(self, index: int) -> int:
         return max(map(width_of, (self.headings[index], *self._cells[index])))
-
-
-def width_of(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)
