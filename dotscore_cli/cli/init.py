@@ -1,5 +1,6 @@
 """`dotscore init`."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -24,6 +25,9 @@ def init(
     weights: Annotated[
         str | None, typer.Option(metavar="FILE", help="A sheet of name and weight. Columns not in it are ignored.")
     ] = None,
+    scale: Annotated[
+        bool, typer.Option("--scale", help="Centre and scale the numbers, so that weights compare whatever the units.")
+    ] = False,
     numbers: Numbers = None,
     categories: CategoryColumns = None,
     saving: Saving,
@@ -37,7 +41,7 @@ def init(
     \b
     Examples:
       dotscore init examples/leads.csv -o leads.yaml
-      dotscore init leads.csv --weights weights.csv -o leads.yaml
+      dotscore init leads.csv --weights weights.csv --scale -o leads.yaml
     """
     refuse_spill("--weights", data)
     dataset = data_file.dataset(data, saving.id_column, *numbers or (), *categories or ())
@@ -48,10 +52,11 @@ def init(
     from dotscore_cli.commands.init.survey import survey
 
     sheet = None if weights is None else data_file.table(weights, alone=False)
-    columns = with_kinds(survey(dataset, partitions=weights is not None), numbers or (), categories or ())
-    draft = draft_schema(dataset, columns, sheet, saving.id_column, saving.ignored)
+    with dataset.rereadable() if weights or scale else nullcontext(dataset) as rows:
+        columns = with_kinds(survey(rows, partitions=weights is not None), numbers or (), categories or ())
+        draft = draft_schema(rows, columns, sheet, saving.id_column, saving.ignored, scale)
     saving.save(draft.schema, draft.notes, unfinished=weights is None)
-    for warning in draft.warnings:
-        tell(f"warning: {warning}")
+    for line in (*draft.remarks, *(f"warning: {warning}" for warning in draft.warnings)):
+        tell(line)
     saving.suggest("explain", data, "Next" if weights else "Next, fill in the weights and run", data_file.flags)
     return DONE

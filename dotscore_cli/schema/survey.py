@@ -20,6 +20,7 @@ class SurveyedColumn:
     odd: str | None  # the first cell that is neither empty nor a number
     gaps: tuple[str, ...]  # how its empty cells are spelled, where it has levels
     doubt: Doubt | None  # why the kind may be wrong
+    names_rows: bool = False  # it has another short name in every row
 
     @property
     def is_feature(self) -> bool:

@@ -17,7 +17,8 @@ from dotscore_cli.schema.notation import SHORT_BOOLEANS, Empties, Notation
 from dotscore_cli.schema.survey import Doubt, Kind, SurveyedColumn, level_order
 
 MOST_LEVELS = 2000
-MOST_FRACTIONS = 100  # measurements are seldom levels, and a wide file has many columns of them
+# Measurements are seldom levels, and a wide file has many columns of them.
+MOST_FRACTIONS, FRACTIONS_IN_ALL = 100, 200_000
 SAMPLE = 200
 EMPTIES = Empties.of(())
 MOST_CATEGORIES = 250
@@ -33,12 +34,14 @@ DATE = re.compile(
 # A number that scoring will refuse, with the cause: it has a unit, or a mark that this file does not use.
 AMOUNT = re.compile(r"[-+−(]?[$€£¥]? ?[-+−]?[0-9][0-9.,' ]* ?[%$€£¥]?\)?")
 MEASURE = re.compile(r"\W*[0-9][0-9.,]* ?\D{0,4}")  # such as 12 kg or <5
+NAME = re.compile(r"[^\s@]+( [^\s@]+){0,4}")
 # Category keys go into a schema, which gets committed.
 PRIVATE = re.compile(r"(?i)(name|address|street|mail|phone|ssn|iban|notes|comments?|remarks?)(?![a-z])")
 
 
 @dataclass
 class ColumnTally:
+    most_fractions: int
     filled: int = 0
     numbers: int = 0
     fractions: bool = False
@@ -49,6 +52,15 @@ class ColumnTally:
     sample: list[str] = field(default_factory=list)  # the first cells that are not empty
     levels: Counter[str] | None = field(default_factory=Counter)
     gaps: set[str] = field(default_factory=set)
+
+    @property
+    def measures(self) -> bool:
+        """Whether it is all numbers, some with fractions, which leaves no doubt of its kind."""
+        return self.fractions and self.odd is None
+
+    @property
+    def is_distinct(self) -> bool:
+        return not self.repeats and max((self.levels or Counter(self.sample)).values()) == 1
 
     def distinct(self, texts: pa.Array) -> tuple[pa.Array, Ints | None]:
         """The cells to read and how often each occurs, or every cell where nothing more is learned by counting."""
@@ -65,7 +77,7 @@ class ColumnTally:
         self.fractions = self.fractions or bool((numbers[finite] % 1).any())
         if self.odd is None and odd.any():
             self.odd = texts[int(odd.argmax())].as_py().strip()
-        if wanted := SAMPLE - len(self.sample):
+        if not self.measures and (wanted := SAMPLE - len(self.sample)):
             if not filled.all():
                 column = column.filter(pc.invert(pc.is_in(column, texts.filter(pa.array(~filled)))))
             self.sample += map(tidy, column[:wanted].to_pylist())
@@ -76,12 +88,16 @@ class ColumnTally:
 
     def _count(self, texts: pa.Array, counts: Ints) -> None:
         self.repeats |= bool((counts > 1).any())
-        most = MOST_FRACTIONS if self.fractions and self.odd is None else MOST_LEVELS
+        most = self.most_fractions if self.measures else MOST_LEVELS
         if self.levels is not None and len(counts) <= most:
             for level, count in zip(texts.to_pylist(), counts.tolist(), strict=True):
                 self.levels[tidy(level)] += count
         if self.levels is not None and max(len(counts), len(self.levels)) > most:
             self.levels = None
+
+
+def new_tallies(width: int) -> list[ColumnTally]:
+    return [ColumnTally(min(MOST_FRACTIONS, FRACTIONS_IN_ALL // width)) for _ in range(width)]
 
 
 def add_batch(tallies: Sequence[ColumnTally], columns: Sequence[pa.Array], notation: Notation) -> None:
@@ -110,7 +126,16 @@ def column_of(name: str, tally: ColumnTally, rows: int) -> SurveyedColumn:
     kind, doubt = _kind(name, tally, rows)
     if not name and kind not in ("id", "empty"):
         doubt = "nameless"
-    return SurveyedColumn(name, kind, tally.filled < rows, levels, tally.odd, tuple(sorted(tally.gaps)), doubt)
+    names_rows = kind == "text" and doubt is None and _names_rows(name, tally, rows)
+    gaps = tuple(sorted(tally.gaps))
+    return SurveyedColumn(name, kind, tally.filled < rows, levels, tally.odd, gaps, doubt, names_rows)
+
+
+def _names_rows(name: str, tally: ColumnTally, rows: int) -> bool:
+    """An id is copied to every output, so notes and ways to reach someone are none."""
+    if tally.filled != rows or rows < 2 or not tally.is_distinct or PRIVATE.search(re.sub("(?i)name", "", name)):
+        return False
+    return _mostly(NAME, tally)
 
 
 def _kind(name: str, tally: ColumnTally, rows: int) -> tuple[Kind, Doubt | None]:
@@ -123,11 +148,10 @@ def _kind(name: str, tally: ColumnTally, rows: int) -> tuple[Kind, Doubt | None]
         return "date", None
     if tally.odd and _mostly(DATE, tally):  # with no year in full, 3:45 and 10-10-10 may be something else
         return "date", None if re.search(r"\d{4}", " ".join(tally.sample)) else "clock"
-    if tally.fractions and tally.odd is None:
+    if tally.measures:
         return "number", None
     counts, label = tally.levels or Counter(tally.sample), row_label(name)
-    distinct = not tally.repeats and max(counts.values()) == 1
-    unique = distinct and tally.filled == rows
+    unique = tally.is_distinct and tally.filled == rows
     singles = 1 if tally.levels is None else list(counts.values()).count(1) / tally.filled
     scattered = singles > 0.5
     if unique and not tally.fractions and (label == "id" or (label == "index" and (not name or _rises(tally)))):
@@ -135,7 +159,7 @@ def _kind(name: str, tally: ColumnTally, rows: int) -> tuple[Kind, Doubt | None]
     if _holds_numbers(tally):
         if label == "id" and not (scattered or tally.fractions) and len(counts) <= MOST_CATEGORIES:
             return "category", None
-        return "number", None if tally.fractions else _doubt_of_whole_numbers(label, tally, distinct)
+        return "number", None if tally.fractions else _doubt_of_whole_numbers(label, tally)
     if scattered and not label and _mostly(MEASURE, tally):
         return "text", "measure"
     if unique and not re.search(r"[\s@]", "".join(tally.sample)) and _mostly(re.compile(r".*\d.*"), tally):
@@ -154,11 +178,11 @@ def _is_private(name: str, levels: Counter[str]) -> bool:
     return len(levels) > 1 and all("@" in level or (" " in level and level.istitle()) for level in levels)
 
 
-def _doubt_of_whole_numbers(label: RowLabel | None, tally: ColumnTally, distinct: bool) -> Doubt | None:
+def _doubt_of_whole_numbers(label: RowLabel | None, tally: ColumnTally) -> Doubt | None:
     numbers = [int(cell) for cell in tally.sample if cell.isdecimal() and len(cell) < 100]
     # Of n measurements, two will nearly always be equal unless there are some n² / 10 values to choose from.
     crowded = tally.filled >= FEW and numbers and tally.filled**2 > 10 * (max(numbers) - min(numbers))
-    if distinct and (label or crowded):
+    if tally.is_distinct and (label or crowded):
         return "serial"
     one_width = len(numbers) == len(tally.sample) and len(set(map(len, tally.sample))) == 1
     return "code" if label in ("id", "index") or (one_width and len(tally.sample[0]) >= LONG_CODE) else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
+from dotscore_cli.commands.init import scaling
 from dotscore_cli.commands.init.other_columns import name_of, questions, set_aside, with_other_columns
 from dotscore_cli.commands.init.read_table import read_table
 from dotscore_cli.convert.tables.assumed import assumed
@@ -12,6 +13,8 @@ from dotscore_cli.convert.tables.coefficient_layout import single_terms
 from dotscore_cli.convert.tables.coefficients import equation_of
 from dotscore_cli.load.dataset import Dataset
 from dotscore_cli.load.source import Source
+from dotscore_cli.scan.spreads import spreads_of
+from dotscore_cli.schema.contract import contract_of
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.survey import Survey, SurveyedColumn
 from dotscore_cli.schema.types import MAX_FEATURES, Feature, Schema
@@ -29,30 +32,28 @@ IGNORED = {
 @dataclass(frozen=True)
 class Draft:
     schema: Schema
-    notes: list[str]
+    notes: list[str]  # to head the file
     warnings: list[str]
+    remarks: list[str]
 
 
 def draft_schema(
-    source: Dataset, data: Survey, weights: Source | None, id_column: str | None, ignore: tuple[str, ...]
+    source: Dataset, data: Survey, weights: Source | None, id_column: str | None, ignore: tuple[str, ...], scale: bool
 ) -> Draft:
     """With no `weights`, each is NaN, so the draft does not load until its owner has passed every feature."""
-    aside = set_aside(data, id_column, ignore)
+    aside, name, by_hand = set_aside(data, id_column, ignore), name_of(source.inputs[0]), False
     if weights is None:
-        schema = Schema(1, name_of(source.inputs[0]), tuple(_unweighted(data, aside)))
+        schema = Schema(1, name, tuple(_unweighted(data, aside)))
         notes, warnings = ["Replace each null with a weight, and move any column that is no feature to ignore."], []
     else:
         table = read_table(weights)
-        equation = equation_of(table, single_terms(table), data)
+        terms = single_terms(table)
+        equation = equation_of(table, terms, data)
         usual = assumed(table, equation)
-        schema, notes, warnings = (
-            equation.schema(name_of(source.inputs[0]), usual.codings, None),
-            usual.notes,
-            usual.warnings,
-        )
+        schema, notes, warnings = equation.schema(name, usual.codings, None), usual.notes, usual.warnings
         features = sorted(schema.features, key=lambda feature: data.header.position(feature.name, "--weights"))
-        schema = structs.replace(schema, features=tuple(features))
-    schema = with_other_columns(schema, data, id_column, ignore)
+        schema, by_hand = structs.replace(schema, features=tuple(features)), scaling.is_hand_picked(table, terms.terms)
+    schema = _with_id(schema, data, id_column, ignore)
     unasked = {*schema.ignore, schema.id} - aside - {""}
     left_out = [column for column in data.columns if column.name in unasked]
     if weights is None:
@@ -60,7 +61,28 @@ def draft_schema(
         notes += questions([column for column in data.columns if column.name not in aside])
     elif unweighted := [column.name for column in left_out if column.is_feature]:
         warnings.append(f"{weights.name} has no weight for {listed(unweighted)}, so they do not count.")
-    return Draft(schema, notes, warnings + _doubts(schema, data))
+    warnings += _doubts(schema, data)
+    if not scale:
+        if by_hand and not schema.terms:
+            warnings += scaling.swamping(schema, spreads_of(contract_of(schema), source))
+        return Draft(schema, notes, warnings, [])
+    if schema.terms:
+        raise DotscoreError(f"--scale is for plain columns, and {quoted(schema.terms[0].value)} is a term. Keep one.")
+    if weights is not None and not by_hand:
+        warnings.append("these weights look fitted. If so, they allow for the units already: leave out --scale.")
+    spreads = spreads_of(contract_of(schema), source)
+    schema = scaling.scaled(schema, spreads)
+    notes.append("Each center is the column's mean, and each scale its standard deviation.")
+    remarks = [] if weights is None else scaling.outcome(schema, spreads)
+    return Draft(schema, notes, warnings + scaling.unscaled(schema, spreads), remarks)
+
+
+def _with_id(schema: Schema, data: Survey, id_column: str | None, ignore: tuple[str, ...]) -> Schema:
+    """Where no column looks like an id, the first that has another name in every row will do."""
+    whole = with_other_columns(schema, data, id_column, ignore)
+    spare = set(whole.ignore) - set_aside(data, None, ignore) - {""}
+    names = next((column.name for column in data.columns if column.names_rows and column.name in spare), None)
+    return with_other_columns(schema, data, names, ignore) if whole.id is None and names else whole
 
 
 def _unweighted(data: Survey, aside: set[str]) -> list[Feature]:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
-from dotscore_cli.commands.init.column_kinds import ColumnTally, add_batch, column_of
+from dotscore_cli.commands.init.column_kinds import ColumnTally, add_batch, column_of, new_tallies
 from dotscore_cli.core.arrays import Ints
 from dotscore_cli.load.batch import Batch
 from dotscore_cli.load.csv.shape import require_few_columns
@@ -41,7 +41,7 @@ def survey(data: Dataset, partitions: bool = False) -> Survey:
                 require_few_columns(source.name, len(reader.header.names))
                 _refuse_repeats(reader.header)
                 if header is None:
-                    header, tallies = reader.header, [ColumnTally() for _ in reader.header.names]
+                    header, tallies = reader.header, new_tallies(len(reader.header.names))
                 places = _places(header, reader.header)
                 for cells in threads.map(partial(cells_of, reader.header), text_pieces(reader)):
                     kept, fault = _without_totals(source, reader.header, cells), fault or cells.fault
