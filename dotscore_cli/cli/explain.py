@@ -46,6 +46,7 @@ def explain(
     Examples:
       dotscore explain schemas/answer-quality.yaml examples/answers.csv
       dotscore explain credit.yaml loans.csv --row 7 --flip --reasons 4
+      dotscore explain leads.yaml leads.csv --row L-103 --against L-101
       dotscore explain credit.yaml loans.csv --baseline loans.csv -o report.html
     """
     chosen = writing.format(format_, RECORD_FORMATS if request.long and not format_ else get_args(Format))
@@ -76,7 +77,7 @@ def _write(loaded: SchemaFile, run: "Run", shown: "Shown", output: Output) -> No
     from dotscore_cli.commands.explain.sheets import explanation_sheet
     from dotscore_cli.commands.explain.summary import summary_records, summary_sheet
 
-    explainer = job.explainer_for(run, shown, run.request.flip, run.request.trace)
+    explainer = job.explainer_for(run, shown)
     records = output.format in RECORD_FORMATS
     if output.format == "html":
         _write_report(loaded, run, explainer, output)
@@ -107,8 +108,8 @@ def _write_report(loaded: SchemaFile, run: "Run", explainer: "Explainer", output
     facts = {"data": Path(run.scan.data.name).name}
     if (rejected := run.scan.rows_read - summary.rows) > 0:
         facts["left out"] = counted(rejected, "rejected row")
-    if request.against:
-        facts["baseline"] = f"row {request.against}"
+    if run.against:
+        facts["baseline"] = f"row {run.against}"
     elif request.baseline:
         facts["baseline"] = (
             f"the average of {counted(run.attributor.baseline.rows, 'row')} in {Path(request.baseline.name).name}"

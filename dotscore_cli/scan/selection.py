@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.core.arrays import Mask
@@ -25,7 +26,7 @@ class Selection:
         where: Sequence[tuple[str, str]] = (),
         option: str = "row",
     ) -> None:
-        self._scan, self._spans, self._where, self._flag = scan, spans, where, flag(option)
+        self._scan, self._spans, self._where, self._option = scan, spans, where, option
         self.texts: list[int] = []  # the columns that the tests need copied
         self._needs_score = False
         self._tests = [self._test(*regrouped(column, value, scan.header.lookup)) for column, value in where]
@@ -60,9 +61,9 @@ class Selection:
         """At the end of the file, fails if a row that was asked for is not there."""
         name, count = self._scan.data.name, self._scan.rows_read
         if absent := [first for first, _ in self._spans if first > count]:
-            raise DotscoreError(
-                self._flag + f": there is no row {absent[0]}, as {name} has {counted(count, 'data row')}."
-            )
+            problem = f": there is no row {absent[0]}, as {name} has {counted(count, 'data row')}."
+            hint = " For an id, write " + flag(self._option, f"id:{absent[0]}") + "." if self._scan.contract.id else ""
+            raise DotscoreError(flag(self._option) + problem + hint)
         if not found and self._where:
             message = f"no row has {' and '.join(f'{column}={value}' for column, value in self._where)}"
             advice = flag("where") + " compares text exactly, and a feature by its value."
@@ -98,5 +99,8 @@ def _holds_value(index: int, value: float, rows: Rows) -> Mask:
 
 
 def _holds_text(position: int, text: str, rows: Rows) -> Mask:
-    cells = pc.utf8_normalize(pc.utf8_trim_whitespace(as_text(rows.texts[position])), "NFD")
-    return mask_of(pc.equal(cells, pc.utf8_normalize(text, "NFD")))
+    return mask_of(pc.equal(comparable(as_text(rows.texts[position])), pc.utf8_normalize(text, "NFD")))
+
+
+def comparable(texts: pa.Array) -> pa.Array:
+    return pc.utf8_normalize(pc.utf8_trim_whitespace(texts), "NFD")

@@ -53,6 +53,11 @@ def _needing(need: str, fits: Callable[[Any], bool], convert: Callable[[Any], ob
     return read
 
 
+def _is_name(value: object) -> bool:
+    """pandas lets a number label a column, and a class or an id is often one."""
+    return isinstance(value, str | Integral)
+
+
 def _is_several(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
@@ -75,6 +80,11 @@ def one_of(*choices: str) -> OptionKind:
     return OptionKind(Literal[choices], _needing(need, lambda value: isinstance(value, str) and value in choices, str))
 
 
+def _require_text(text: str, flag: str) -> None:
+    if re.search("[\ud800-\udfff]", text):  # how Python hands on bytes that it cannot decode
+        raise DotscoreError(f"{flag}: {quoted(text)} is not UTF-8 text. Type it in a UTF-8 locale.")
+
+
 def cells(noun: str) -> OptionKind:
     """Names, each with a value as a file would hold it."""
 
@@ -87,8 +97,7 @@ def cells(noun: str) -> OptionKind:
         for each in texts:
             if "=" not in each:
                 raise DotscoreError(f"{flag} takes {noun}=VALUE, and {quoted(each)} has no =.")
-            if re.search("[\ud800-\udfff]", each):  # how Python hands on bytes that it cannot decode
-                raise DotscoreError(f"{flag}: {quoted(each)} is not UTF-8 text. Type it in a UTF-8 locale.")
+            _require_text(each, flag)
         return tuple((name.strip(), value) for name, _, value in (each.partition("=") for each in texts))
 
     read = _needing(
@@ -99,22 +108,45 @@ def cells(noun: str) -> OptionKind:
     return OptionKind(list[str], read, parse)
 
 
-def _read_spans(value: object) -> tuple[tuple[int, int], ...]:
+Span = tuple[int, int]  # a first row and a last
+
+
+class RowName(NamedTuple):
+    """What a text may say of a row. Bare digits may be either."""
+
+    number: int | None
+    id: str | None
+
+
+def _row_name(text: str, flag: str = "the id") -> RowName:
+    _require_text(text, flag)
+    if match := re.fullmatch(r"(row:)?\s*0*([1-9][0-9]{0,17})", text.strip()):
+        return RowName(int(match[2]), None if match[1] else text.strip())
+    return RowName(None, text.removeprefix("id:"))
+
+
+def _read_spans(value: object) -> tuple[Span | RowName, ...]:
     """Runs of neighbouring rows, since each span costs a pass over the batch."""
-    if not (rows := set(_several(count(1).read)(value))):
+    if not (given := _several(lambda row: _row_name(row) if isinstance(row, str) else count(1).read(row))(value)):
         raise Needs("at least one row")
+    rows = {row for row in given if isinstance(row, int)}
     firsts, lasts = (sorted(row for row in rows if row + step not in rows) for step in (-1, 1))
-    return tuple(zip(firsts, lasts, strict=True))
+    return (*zip(firsts, lasts, strict=True), *(row for row in given if isinstance(row, RowName)))
 
 
-def _parse_spans(texts: list[str], flag: str) -> tuple[tuple[int, int], ...]:
-    spans = []
-    for text in ",".join(texts).split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,18})\s*(?:-\s*([0-9]{1,18})\s*)?", text)
-        if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]):
-            advice = f"Rows count from 1, and ranges rise, as in {flag} 3,7-9."
-            raise DotscoreError(f"{flag} cannot read {quoted(text)}. {advice}")
-        spans.append((int(match[1]), int(match[2] or match[1])))
+def _parse_spans(texts: list[str], flag: str) -> tuple[Span | RowName, ...]:
+    """Plain numbers are rows here, so that reading can stop at the last of them."""
+    spans: list[Span | RowName] = []
+    for whole in texts:
+        if re.search(r"[^0-9,\s-]|^0[0-9]+$", whole):
+            spans.append(_row_name(whole, flag))
+            continue
+        for text in whole.split(","):
+            match = re.fullmatch(r"\s*([0-9]{1,18})\s*(?:-\s*([0-9]{1,18})\s*)?", text)
+            if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]):
+                advice = f"Rows count from 1, and ranges rise, as in {flag} 3,7-9. For an id, write {flag} id:{whole}."
+                raise DotscoreError(f"{flag} cannot read {quoted(text)}. {advice}")
+            spans.append((int(match[1]), int(match[2] or match[1])))
     return tuple(spans)
 
 
@@ -136,8 +168,7 @@ def _parse_rules(rules: list[str], flag: str) -> tuple[str, ...]:
     return tuple(rules)
 
 
-# pandas lets a number label a column, and a class is often one.
-_name = _needing("a name", lambda value: isinstance(value, str | Integral), str)
+_name = _needing("a name", _is_name, str)
 _rule = _needing("the ids of rules, such as 'column-order'", lambda rule: isinstance(rule, str) and rule in RULES, str)
 
 # NumPy's booleans are known by name, as this layer may not import them.
@@ -146,6 +177,7 @@ NAME = OptionKind(str, _name)
 NAMES = OptionKind(list[str], _several(_name), lambda names, _: tuple(names))
 NAMES_WITH_COMMAS = OptionKind(str, _several(_name), lambda text, _: tuple(text.split(",")))
 RULE_IDS = OptionKind(list[str], _several(_rule), _parse_rules)
+ROW = OptionKind(str, _needing("a row's number or id", _is_name, lambda name: _row_name(str(name))), _row_name)
 SPANS = OptionKind(list[str], _read_spans, _parse_spans)
 PERCENT = OptionKind(str, _needing("a percentage from 0 to 100", _is_percent, float), _parse_percent)
 PATH = OptionKind(str, _needing("a file's path", lambda value: isinstance(value, str | os.PathLike), os.fspath))

@@ -22,6 +22,7 @@ from dotscore_cli.load.batch import Batch
 from dotscore_cli.render.histogram import Histogram
 from dotscore_cli.render.shown import Shown
 from dotscore_cli.scan.plan import Plan
+from dotscore_cli.schema.options import RowName
 
 close = partial(approx, abs=1e-9)
 
@@ -30,9 +31,9 @@ def contributions(record):
     return [value for name, value in record.items() if name.startswith("contribution_")]
 
 
-def explanations(schema, source, top=None, flip=False, **request):
+def explanations(schema, source, top=None, **request):
     with open_run(Model(schema), source, Request(**request), None) as run:
-        return list(job.explanations(run, job.explainer_for(run, Shown(top), flip, trace=False)))
+        return list(job.explanations(run, job.explainer_for(run, Shown(top))))
 
 
 @given(models())
@@ -68,7 +69,7 @@ def test_contributions_add_up_in_every_mode(model, against, top, data):
     bases = finish(keys, {"zero": 0 * dots[0], "average": dots.mean(axis=0), "row": dots[1]}[against])
 
     with saved(as_csv(keys, rows), piece_size=9) as source:
-        request = request | {"zero": {}, "average": {"baseline": source}, "row": {"against": 2}}[against]
+        request = request | {"zero": {}, "average": {"baseline": source}, "row": {"against": RowName(2, None)}}[against]
         wide = records(schema, source, wide_records, **request)
         long = records(schema, source, lambda run, encode: long_records(run, Shown(top), encode), **request)
         tables = explanations(schema, source, top, **request)

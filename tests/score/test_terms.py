@@ -15,6 +15,7 @@ from dotscore_cli.render.shown import Shown
 from dotscore_cli.schema.errors import DotscoreError, SchemaError
 from dotscore_cli.schema.expression import written
 from dotscore_cli.schema.findings import DriftError
+from dotscore_cli.schema.options import RowName
 from dotscore_cli.schema.parse import ExpressionError, parse
 
 X = {"name": "x", "weight": 0, "missing": 0}
@@ -122,7 +123,7 @@ def test_a_group_is_one_contribution():
     schema = schema_of(**GROUPED)
     with saved("age,income,area\n64,1000,s\n30,100,n\n") as source:
         first, _ = records(schema, source, wide_records)
-        against, _ = records(schema, source, wide_records, against=2)
+        against, _ = records(schema, source, wide_records, against=RowName(2, None))
         changed, _ = records(schema, source, wide_records, settings=(("age", "70"),))
         lines = records(schema, source, lambda run, encode: long_records(run, Shown(), encode))
     names = ["contribution_age", "contribution_log10(income)", "contribution_by area"]

@@ -18,6 +18,7 @@ from dotscore_cli.core.focus import Focus
 from dotscore_cli.core.model import Scored
 from dotscore_cli.core.values import Values
 from dotscore_cli.render.shown import Shown, remainder_name
+from dotscore_cli.scan.spreads import Spreads
 from dotscore_cli.schema.expression import names_in
 from dotscore_cli.schema.notation import number_of
 
@@ -36,7 +37,7 @@ class Explainer:
     shown: Shown
     reasons: Reasons | None = None
     edited: tuple[int, ...] = ()  # the features that a what-if has set
-    flip: bool = False
+    spreads: Spreads | None = None  # of the data, if flips are wanted
     trace: bool = False
 
     def explain(self, label: data.Label, row: Row, before: Row) -> data.Explanation:
@@ -63,8 +64,8 @@ class Explainer:
                 data.Edit(model.schema.features[i].name, self._cell(before, i), self._cell(row, i)) for i in self.edited
             )
             extras.append(data.Edits(tuple(edits), self._outcome(focus, model.score(before.values))))
-        if self.flip:
-            extras.append(self._flips(row))
+        if self.spreads:
+            extras.append(self._flips(row, self.spreads))
         if self.trace:
             extras.append(data.Trace(tuple(self._steps(scored))))
         return data.Explanation(
@@ -169,16 +170,17 @@ class Explainer:
                 lead, over, subject, distance, any(feature.scale != 1 for feature in model.schema.features)
             )
 
-    def _flips(self, row: Row) -> data.Flips:
-        search, flips, stuck, not_found = FlipSearch(self.attributor.model, row.values), [], [], []
-        for index, name in enumerate(self.attributor.model.schema.names):
-            if found := search.flip(index):
-                flips.append(data.Flip(name, self._cell(row, index), *found))
-            elif index in search.incomplete:
-                not_found.append(name)
-            else:
-                stuck.append(name)
-        return data.Flips(tuple(flips), tuple(stuck), tuple(not_found))
+    def _flips(self, row: Row, spreads: Spreads) -> data.Flips:
+        names, search = self.attributor.model.schema.names, FlipSearch(self.attributor.model, row.values, spreads)
+        found = {index: search.flip(index) for index in range(len(names))}
+        ranked = sorted(filter(None, found.values()), key=lambda each: (each.doubt is not None, each.size))
+        return data.Flips(
+            tuple(data.Flip(names[it.index], self._cell(row, it.index), it.to, it.label, it.doubt) for it in ranked),
+            tuple(name for index, name in enumerate(names) if not found[index] and index not in search.incomplete),
+            tuple(name for index, name in enumerate(names) if not found[index] and index in search.incomplete),
+            spreads.data,
+            spreads.rows,
+        )
 
     def _steps(self, scored: Scored) -> Iterator[data.Step]:
         model = self.attributor.model

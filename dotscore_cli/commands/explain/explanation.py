@@ -84,19 +84,26 @@ class Edits:
     before: Outcome
 
 
+# How a value is unlike all in its column: below or above them, a category that no row has, or no whole number.
+FlipDoubt = Literal["below", "above", "unseen", "fraction"]
+
+
 @dataclass(frozen=True)
 class Flip:
     feature: str
     cell: Cell
     to: float | str
     decision: str
+    doubt: FlipDoubt | None
 
 
 @dataclass(frozen=True)
 class Flips:
-    flips: tuple[Flip, ...]
+    flips: tuple[Flip, ...]  # the likeliest first
     stuck: tuple[str, ...]  # the features that cannot flip the decision alone
     not_found: tuple[str, ...]  # those for which a search that is not complete found no flip
+    data: str  # what the flips were judged on
+    rows: int
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,10 @@ from dotscore_cli.load.buffers import as_text
 from dotscore_cli.render.shown import Shown
 from dotscore_cli.scan.plan import Rows
 from dotscore_cli.scan.selection import Selection
-from dotscore_cli.schema.errors import DotscoreError
 
 
-def explainer_for(run: Run, shown: Shown, flip: bool, trace: bool) -> Explainer:
-    if flip and run.model.decider is None:
-        raise DotscoreError("--flip needs a decision to flip. Add one to the schema.")
-    return Explainer(run.attributor, shown, run.reasons, tuple(run.what_if.cells), flip, trace)
+def explainer_for(run: Run, shown: Shown) -> Explainer:
+    return Explainer(run.attributor, shown, run.reasons, tuple(run.what_if.cells), run.spreads, run.request.trace)
 
 
 def explanations(run: Run, explainer: Explainer) -> Iterator[Explanation]:

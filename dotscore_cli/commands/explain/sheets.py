@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from dotscore_cli.commands.explain import explanation as data
 from dotscore_cli.commands.explain.term_table import cell_text, given_cells, opened_groups, term_table
@@ -10,6 +11,13 @@ from dotscore_cli.render.sheet import Column, Line, Sheet, Table, Text
 from dotscore_cli.schema.wording import listed, plain
 
 MOST_TRACED = 12
+DOUBTS = {
+    "below": "below any in the data",
+    "above": "above any in the data",
+    "unseen": "in no row of the data",
+    "fraction": "no whole number flips it",
+    None: "",
+}
 
 Blocks = Iterator[Table | Text]
 
@@ -110,14 +118,20 @@ def _what_if(what_if: data.Edits, after: data.Outcome) -> Blocks:
 
 
 def _flips(flips: data.Flips) -> Blocks:
+    columns = [Column("to flip, --set", left=True), Column("now"), Column("change"), Column("decision")]
+    if doubts := any(flip.doubt for flip in flips.flips):
+        columns.append(Column("but", left=True))
     lines = []
     for flip in flips.flips:
         to = flip.to if isinstance(flip.to, str) else plain(flip.to)
-        lines.append(Line((f"{flip.feature}={to}", cell_text(flip.cell), _change(flip.cell, flip.to), flip.decision)))
+        cells = f"{flip.feature}={to}", cell_text(flip.cell), _change(flip.cell, flip.to), flip.decision
+        lines.append(Line((*cells, DOUBTS[flip.doubt]) if doubts else cells))
     if lines:
-        yield Table(
-            (Column("to flip, --set", left=True), Column("now"), Column("change"), Column("decision")), tuple(lines)
-        )
+        yield Table(tuple(columns), tuple(lines))
+        if flips.rows > 1:
+            yield Text(f"The likeliest come first, going by {flips.rows:,} rows of {Path(flips.data).name}.", "note")
+        else:
+            yield Text("One row cannot show which values are likely. --baseline names data that can.", "note")
     if flips.stuck:
         names = listed(flips.stuck, "or") if lines or flips.not_found else "any one feature"
         yield Text(f"No change to {names} alone flips the decision.", "note")

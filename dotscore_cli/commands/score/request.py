@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from dotscore_cli.render.overwriting import RECORD_FORMATS
 from dotscore_cli.schema import options as kinds
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.options import Keep, Option
+from dotscore_cli.schema.options import Keep, Option, RowName, Span
 from dotscore_cli.schema.wording import Worded, flag
 
 MOST_REASONS = 1000
@@ -37,8 +37,14 @@ class Request:
     rejects: RejectsTo = None
     max_rejects: MaxRejects = None
     spans: Annotated[
-        tuple[tuple[int, int], ...],
-        Option(kinds.SPANS, "Only these data rows, from 1, as in 3,7-9.", "ROWS", name="row", reach="python"),
+        tuple[Span | RowName, ...],
+        Option(
+            kinds.SPANS,
+            "Only these rows: 3,7-9, or an id, as in a-1 or id:1007. Repeatable.",
+            "ROWS",
+            name="row",
+            reach="python",
+        ),
     ] = ()
     where: Annotated[
         tuple[tuple[str, str], ...],
@@ -67,7 +73,14 @@ class Request:
         tuple[str, ...] | None, Option(kinds.NAMES_WITH_COMMAS, "Choose among these classes only.", "A,B")
     ] = None
     against: Annotated[
-        int | None, Option(kinds.count(1), "Compare with row N of the same data.", "N", only="explain", reach="python")
+        RowName | None,
+        Option(
+            kinds.ROW,
+            "Compare with this row: its number or id, or row:N or id:ID.",
+            "ROW",
+            only="explain",
+            reach="python",
+        ),
     ] = None
     settings: Annotated[
         tuple[tuple[str, str], ...],
@@ -106,6 +119,13 @@ class Request:
     trace: Annotated[
         bool, Option(kinds.SWITCH, "Show each group's terms, and each layer's values.", only="explain", reach="shell")
     ] = False
+
+    @property
+    def rows_named(self) -> list[Span | RowName]:
+        """Whoever may have named one of two rows by its id may have named the other so too."""
+        if self.against is None or self.against.id is None:
+            return list(self.spans)
+        return [RowName(it[0], str(it[0])) if it[0] == it[1] and isinstance(it[0], int) else it for it in self.spans]
 
     def refuse_clashes(self, command: str, format_: str) -> None:
         require_rejects(self.rejects, self.max_rejects)

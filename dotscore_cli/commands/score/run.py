@@ -1,14 +1,15 @@
 """What `score` and `explain` share: from a request to the rows that it is about."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from dotscore_cli.commands.score.baselines import average_of, row_of
+from dotscore_cli.commands.score.named_rows import RowFinder
 from dotscore_cli.commands.score.pick import Best
 from dotscore_cli.commands.score.reasons import Reasons
 from dotscore_cli.commands.score.request import Request
@@ -27,16 +28,31 @@ from dotscore_cli.scan.selection import Selection
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.narrowing import class_index
+from dotscore_cli.schema.options import RowName, Span
 from dotscore_cli.schema.wording import flag
+
+if TYPE_CHECKING:
+    from dotscore_cli.scan.spreads import Spreads
 
 Result = TypeVar("Result")
 
 
 class Run:
-    def __init__(self, scan: Scan, request: Request, attributor: Attributor, rejects: Rejects | None) -> None:
+    def __init__(
+        self,
+        scan: Scan,
+        request: Request,
+        attributor: Attributor,
+        rejects: Rejects | None,
+        spans: Sequence[Span],
+        against: int | None,
+        spreads: "Spreads | None",
+    ) -> None:
+        """`spans` and `against` are the request's, as row numbers. `spreads` are for its flips."""
         self.scan, self.model, self.request, self.attributor = scan, scan.model, request, attributor
+        self.against, self.spreads = against, spreads
         self.identity = Identity(scan, request.keep)
-        self.selection = Selection(scan, request.spans, request.where)
+        self.selection = Selection(scan, spans, request.where)
         self.what_if = WhatIf(scan, request.settings)
         self.reasons = Reasons(attributor, request.reasons) if request.reasons else None
         self.category_columns = {index: scan.layout.features[index] for index in scan.contract.categorical}
@@ -111,20 +127,32 @@ def open_run(
         raise DotscoreError(
             flag("pick", "closest") + " needs a threshold to be close to. Add a decision to the schema."
         )
+    if request.flip and model.decider is None:
+        raise DotscoreError(flag("flip") + " needs a decision to flip. Add one to the schema.")
     with ExitStack() as stack:
-        baseline = request.baseline
-        if request.against:
-            data = stack.enter_context(data.rereadable())
-            baseline = row_of(model, data, request.against)
-        elif isinstance(baseline, Dataset):
+        baseline, average = request.baseline, None
+        if isinstance(baseline, Dataset):
             average = stack.enter_context(baseline.rereadable())
             copies = {source.identity: source.copy for source in average.sources}
             data = replace(data, sources=tuple(replace(it, copy=copies.get(it.identity)) for it in data.sources))
             baseline = average_of(model, average, skip_bad_rows=average.has_files_of(data) and rejects is not None)
+        peers = average if average and baseline.rows > 1 else None  # the rows that say which flips are likely
+        names = [name for name in (request.against, *request.rows_named) if isinstance(name, RowName)]
+        if names or (request.flip and not peers):
+            data = stack.enter_context(data.rereadable())
+        finder = RowFinder(model.contract, data, names, progress)
+        if against := request.against and finder.number(request.against, "against"):
+            baseline = row_of(model, data, against)
+        spans = list(map(finder.span, request.rows_named))
         scan = stack.enter_context(open_scan(model, data, progress))
         scan.require_header()
         attributor = _from_zero(model, focus) if baseline is None else Attributor(model, baseline, focus)
-        yield Run(scan, request, attributor, rejects)
+        spreads = None
+        if request.flip:
+            from dotscore_cli.scan.spreads import spreads_of
+
+            spreads = spreads_of(model.contract, peers or data, progress)
+        yield Run(scan, request, attributor, rejects, spans, against, spreads)
 
 
 @lru_cache(KEPT)
