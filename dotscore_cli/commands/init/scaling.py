@@ -15,8 +15,8 @@ from dotscore_cli.schema.names import fold
 from dotscore_cli.schema.types import Feature, Schema
 from dotscore_cli.schema.wording import listed
 
-# Columns swamp a score if they have this share of it, and the odds of that are so many times those of their weights.
-MOST_SHARE, MOST_ODDS = 0.9, 10
+# Columns swamp a score if they have these shares of its spread and its range, at so many times their weights' odds.
+OF_SPREAD, OF_RANGE, MOST_ODDS = 0.9, 0.8, 10
 DIGITS = 4  # of a scale
 LOWER_IS_BETTER = "Where lower is better, as for a price, make the weight negative."
 
@@ -45,9 +45,9 @@ def swamping(schema: Schema, spreads: Spreads) -> list[str]:
     if not pulls:
         return []
     weights, sds, ranges = (np.cumsum(sizes) / sum(sizes) for sizes in list(zip(*pulls, strict=True))[1:])
-    last = int((sds >= MOST_SHARE).argmax())
+    last = int((sds >= OF_SPREAD).argmax())
     share, due = min(sds[last], ranges[last]), weights[last]
-    if share * (1 - due) <= MOST_ODDS * due * (1 - share) or last == len(pulls) - 1:
+    if last == len(pulls) - 1 or share < OF_RANGE or share * (1 - due) <= MOST_ODDS * due * (1 - share):
         return []
     names, (has, its) = listed([pull.name for pull in pulls[: last + 1]]), ("have", "their") if last else ("has", "its")
     return [
