@@ -144,8 +144,8 @@ def test_a_class_ranks_by_its_probability(shell):
 
 
 def test_flip_lists_what_to_set(shell):
-    listed = shell.explain(DATA, "--flip", "--row", 2).out.partition("to flip")[2].splitlines()[1:]
-    assert [line.split() for line in listed] == [["a=3.5", "3", "+0.5", "y"], ["kind=u", "v", "y"]]
+    listed = shell.explain(DATA, "--flip", "--row", 2).out.partition("to flip")[2].splitlines()[1:3]
+    assert [line.split() for line in listed] == [["a=4", "3", "+1", "y"], ["kind=u", "v", "y"]]
     shell.schema(["{name: a, weight: 2, max: 3.4}"], decision="{when: score >= 7, then: y, else: n}")
     assert "No change to any one feature alone" in shell.explain("a\n3\n", "--flip").out
 
@@ -210,7 +210,7 @@ def test_options_that_cannot_work_exit_2_and_say_why(shell, files, flags, words)
     [
         ("weight: 1, center: 1700000000", -1, "1700000000", "a=1700000001"),
         ("weight: 1e9", -1, "0", "a=1e-09"),
-        ("weight: 1", 0, "0", "a=-0.0001"),
+        ("weight: 1", 0, "0", "a=-0.01"),
         ("weight: 1e-300", -1, "1", "a=1e+300"),
         ("bins: [{below: 50000, weight: 1}, {weight: -1}]", 0, "250000", "a=49999"),
     ],

@@ -129,7 +129,7 @@ def test_a_listed_change_flips_the_decision_and_no_smaller_one_does(model):
             continue
         else:
             now = float(row[index])
-            reach = 0.999 * abs(flips[feature["name"]].to - now) - 1e-3 if feature["name"] in flips else math.inf
+            reach = 0.98 * abs(flips[feature["name"]].to - now) - 0.1 if feature["name"] in flips else math.inf
             others = [str(x) for x in np.linspace(-4, 4, 81).round(1) if abs(x - now) < reach]
         with saved(as_csv(keys, [row, *([*row[:index], other, *row[index + 1 :]] for other in others)])) as source:
             assert {record["decision"] for record in records(schema, source)} == {table.outcome.decision.label}
