@@ -11,6 +11,7 @@ import typer
 
 from dotscore_cli.cli.process import end_process
 from dotscore_cli.render.escape import inert, printable
+from dotscore_cli.render.screen import Screen
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError
 
@@ -27,7 +28,16 @@ def exiting(command: Callable[..., int]) -> Callable[..., None]:
 
 def tell(message: str) -> None:
     """A line on standard error."""
-    write_aside(f"{inert(printable(message))}\n")
+    _tell_lines(Screen.plain(sys.stderr).wrapped(printable(message)))
+
+
+def tell_command(lead: str, *words: str) -> None:
+    """What to run, after the program's name."""
+    _tell_lines(Screen.plain(sys.stderr).command(f"{lead}: ", ["dotscore", *map(printable, words)]))
+
+
+def _tell_lines(lines: list[str]) -> None:
+    write_aside(inert("".join(f"{line}\n" for line in lines)))
 
 
 def _exit_code(command: Callable[[], int]) -> int:
@@ -35,7 +45,6 @@ def _exit_code(command: Callable[[], int]) -> int:
         return command()
     except DriftError as error:
         from dotscore_cli.render.findings import findings_text
-        from dotscore_cli.render.screen import Screen
 
         write_aside(inert(findings_text(error.findings, Screen.of(sys.stderr))))
         return FINDING

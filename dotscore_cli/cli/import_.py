@@ -4,13 +4,12 @@ import csv
 import math
 from contextlib import ExitStack
 from functools import partial
-from shlex import quote
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from dotscore_cli.cli.data_file import DataFile
-from dotscore_cli.cli.exits import DONE, tell
+from dotscore_cli.cli.exits import DONE, tell, tell_command
 from dotscore_cli.cli.gating import Form, Gating
 from dotscore_cli.cli.saving import Saving
 from dotscore_cli.commands.import_.update import Update, Updating, updated
@@ -129,7 +128,10 @@ def _update(old: SchemaFile, update: Update) -> int:
     verdict = Gating().conclude(update.report, Form("text", partial(diff_text, difference, "text"), {}))
     for kept in update.kept:
         tell(f"kept: {kept}")
-    tell(f"{old.path} was not changed." if update.report.errors else f"Next: dotscore check {quote(old.path)}")
+    if update.report.errors:
+        tell(f"{old.path} was not changed.")
+    else:
+        tell_command("Next", "check", old.path)
     return verdict
 
 

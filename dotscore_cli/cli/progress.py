@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dotscore_cli.render.screen import Screen
+
 QUIET_SECONDS = 1.0
 SECONDS_BETWEEN = 0.2
 BAR = 20
@@ -28,7 +30,7 @@ class Counter:
                 if share > start:
                     minutes, seconds = divmod(round((now - began) * (1 - share) / (share - start)), 60)
                     text += f", {minutes}:{seconds:02} left"
-            self._draw(text)
+            self._draw(text[: Screen.plain(sys.stderr).width])  # a line that wraps cannot be drawn over
 
     def clear(self) -> None:
         if self._width:

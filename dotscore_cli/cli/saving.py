@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dotscore_cli.cli.exits import tell
+from dotscore_cli.cli.exits import tell, tell_command
 from dotscore_cli.schema.errors import DotscoreError
 
 if TYPE_CHECKING:
@@ -56,9 +56,7 @@ class Saving:
 
     def suggest(self, command: str, data: Sequence[str] | None, lead: str = "Next", flags: Sequence[str] = ()) -> None:
         """Says what to run on the new schema."""
-        from shlex import join
-
         schema = "SCHEMA" if self.output == "-" else self.output
         given = ["DATA" if path == "-" else path for path in data or "-"]
         paths = [f"./{path}" if path.startswith("-") else path for path in (schema, *given)]
-        tell(f"{lead}: dotscore {command} {join([*paths, *flags])}")
+        tell_command(lead, command, *paths, *flags)

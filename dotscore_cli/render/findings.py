@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from dotscore_cli.render.escape import printable
-from dotscore_cli.render.screen import Screen
+from dotscore_cli.render.screen import INDENT, Screen
 from dotscore_cli.schema.findings import Finding, Report
 from dotscore_cli.schema.profile import NOTICEABLE
 from dotscore_cli.schema.wording import counted, listed
@@ -17,15 +17,23 @@ STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 
 def findings_text(findings: Iterable[Finding], screen: Screen) -> str:
+    """Programs look for a finding's place, severity and rule, so those stay on one line at any width."""
     lines = []
     for finding in findings:
-        severity = screen.paint(finding.severity, STYLES[finding.severity])
-        lines.append(f"{place_of(finding)}: {severity} [{finding.rule}] {full_message(finding)}")
+        place, severity = place_of(finding), finding.severity
+        first, *rest = screen.wrapped(printable(finding.message), f"{place}: {severity} [{finding.rule}] ")
+        painted = f"{place}: {screen.paint(severity, STYLES[severity])}"
+        lines += [painted + first.removeprefix(f"{place}: {severity}"), *rest, *_details(finding, screen.width)]
+    return _joined(lines)
+
+
+def _joined(lines: Iterable[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
 def report_text(report: Report, screen: Screen) -> str:
-    return findings_text(report.findings, screen) + "".join(_drifts(report)) + verdict_line(report, screen)
+    drifts = _joined(line for drift in _drifts(report) for line in screen.wrapped(drift))
+    return findings_text(report.findings, screen) + drifts + verdict_line(report, screen)
 
 
 def _drifts(report: Report) -> Iterator[str]:
@@ -37,12 +45,14 @@ def _drifts(report: Report) -> Iterator[str]:
         named = {name for finding in found for name in finding.columns}
         ranked = sorted([*each.scores.items(), *each.features.items()], key=lambda pair: -pair[1])
         if high := [f"{name} ({index:.2f})" for name, index in ranked if index > NOTICEABLE and name not in named]:
-            yield printable(f"{each.file}: note: the PSI is above {NOTICEABLE} for {listed(high)}") + "\n"
+            yield printable(f"{each.file}: note: the PSI is above {NOTICEABLE} for {listed(high)}")
 
 
 def verdict_line(report: Report, screen: Screen) -> str:
-    verdict = screen.paint("failed", STYLES["error"]) if report.errors else screen.paint("ok", "bold green")
-    return f"{verdict}: {coverage(report)}\n"
+    verdict, style = ("failed", STYLES["error"]) if report.errors else ("ok", "bold green")
+    return screen.paint(verdict, style) + _joined(screen.wrapped(coverage(report), f"{verdict}: ")).removeprefix(
+        verdict
+    )
 
 
 def verdict_sheet(report: Report, facts: Iterable["Text"] = ()) -> "Sheet":
@@ -77,15 +87,15 @@ def coverage(report: Report) -> str:
 
 
 def full_message(finding: Finding) -> str:
-    return "\n".join([printable(finding.message), *_details(finding)])
+    return "\n".join([printable(finding.message), *_details(finding, None)])
 
 
 def place_of(finding: Finding) -> str:
     return printable(finding.file if finding.line is None else f"{finding.file}:{finding.line}")
 
 
-def _details(finding: Finding) -> list[str]:
-    lines = []
+def _details(finding: Finding, width: int | None) -> list[str]:
+    lines, indented = [], Screen(width and max(width - len(INDENT), 2))
     if finding.moves:
         from dotscore_cli.render.sheet import Column, Line, Sheet, Table
         from dotscore_cli.render.terminal import sheet_text
@@ -93,7 +103,8 @@ def _details(finding: Finding) -> list[str]:
         headings = ("position", "old", "new") if finding.rule == "order-changed" else ("position", "schema", "file")
         moves = tuple(Line((str(move.position), move.expected, move.found)) for move in finding.moves[:MOST_MOVES])
         table = Table(tuple(Column(name, left=True) for name in headings), moves)
-        lines = sheet_text(Sheet("", (table,)), Screen()).splitlines()
+        lines = sheet_text(Sheet("", (table,)), indented).splitlines()
         if len(finding.moves) > MOST_MOVES:
             lines.append(f"and {len(finding.moves) - MOST_MOVES:,} more")
-    return [f"  {line}" for line in (*lines, *map(printable, finding.advice))]
+    lines += (line for advice in finding.advice for line in indented.wrapped(printable(advice)))
+    return [line and INDENT + line for line in lines]

@@ -73,7 +73,7 @@ class Screen(NamedTuple):
 
 
 def folded(text: str, first_width: int, width: int) -> list[str]:
-    """Lines that end at a break between phrases or words, where there is one."""
+    """Lines that end at a break between phrases, words or the parts of a name, where there is one."""
     if width_of(text) <= first_width:
         return [text]
     from rich.cells import chop_cells
@@ -85,7 +85,8 @@ def folded(text: str, first_width: int, width: int) -> list[str]:
         ahead = text[start : start + 4 * room]
         fits = start + (len(ahead if width_of(ahead) <= room else chop_cells(ahead, room)[0]) or 1)
         breaks = ((text.rfind(gap, start + 1, fits + len(gap)), gap) for gap in (" · ", " ") if fits < len(text))
-        end, gap = next(((end, gap) for end, gap in breaks if end >= 0), (fits, ""))
+        within_word = text.rfind("_", start + room // 2, fits) + 1 if fits < len(text) else 0
+        end, gap = next(((end, gap) for end, gap in breaks if end >= 0), (within_word or fits, ""))
         lines.append(text[start:end])
         start = end + len(gap)
     return lines

@@ -1,6 +1,6 @@
 """Sheets as aligned text. The signs and marks carry the meaning, and colour only adds to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from dotscore_cli.render.escape import inert, printable
@@ -11,6 +11,8 @@ WIDEST_BAR, NARROWEST_WATERFALL, NARROWEST_BAR = 16, 10, 5
 LONG_TEXT, SHORT_TEXT = 24, 11
 BAR_STYLES = {"█": "blue", "░": "red", "·": "dim"}
 STYLES = {"verdict": "bold", "fact": "none", "note": "dim", "code": "none"}
+
+Cells = Sequence[Sequence[str]]
 
 
 def sheet_text(sheet: Sheet, screen: Screen) -> str:
@@ -31,12 +33,33 @@ def bar_text(span: tuple[float, float], width: int) -> tuple[int, str]:
 
 
 def _table(table: Table, screen: Screen) -> Iterator[str]:
+    rows = [[inert(printable(cell)) for cell in line.cells] for line in (*table.lines, *table.totals)]
+    for number, fit in enumerate(_parts(table, rows, screen.width)):
+        yield from [""] * bool(number)
+        yield from _part(table, rows, fit, screen)
+
+
+def _parts(table: Table, rows: Cells, room: int | None) -> Iterator["ColumnWidths"]:
+    """A table that cannot be made to fit comes in parts, each with the first column and as many more as fit."""
+    first, *others = every = range(len(table.columns))
+    if (whole := ColumnWidths(table, rows, every, room)).fits:
+        yield whole
+        return
+    shown = [first, *others[:1]]
+    for index in others[1:]:
+        if ColumnWidths(table, rows, [*shown, index], room).fits:
+            shown.append(index)
+        else:
+            yield ColumnWidths(table, rows, shown, room, chop=True)
+            shown = [first, index]
+    yield ColumnWidths(table, rows, shown, room, chop=True)
+
+
+def _part(table: Table, rows: Cells, fit: "ColumnWidths", screen: Screen) -> Iterator[str]:
     lines = (*table.lines, *table.totals)
-    rows = [[inert(printable(cell)) for cell in line.cells] for line in lines]
-    fit = ColumnWidths(table, [printable(column.name) for column in table.columns], rows, screen.width)
     widths, lefts = list(fit.widths.values()), [table.columns[index].left for index in fit.widths]
 
-    def aligned(row: Sequence[str]) -> Iterator[str]:
+    def aligned(row: Sequence[str] | Mapping[int, str]) -> Iterator[str]:
         return _aligned([row[index] for index in fit.widths], widths, lefts, fit.gap)
 
     yield from (screen.paint(text.rstrip(), "dim") for text in aligned(fit.headings))
@@ -67,33 +90,40 @@ def _wrapped(text: str, screen: Screen) -> list[str]:
 class ColumnWidths:
     """The headings and widths of the columns that are shown, by index, the gap between them and the bar's width."""
 
-    def __init__(self, table: Table, headings: list[str], rows: Sequence[Sequence[str]], room: int | None) -> None:
-        self._table, self._cells = table, list(zip(*rows, strict=True))
-        self.headings = headings
-        self.widths = {index: self._widest(index) for index in range(len(table.columns))}
-        self.gap, self.bar = 3, WIDEST_BAR if any(line.bar for line in table.lines) else 0
-        if room is not None:
-            self._room = room
-            for _ in self._concessions():
-                if self._excess <= 0:
-                    break
-            for index, width in self.widths.items():  # the last concession may have freed more than was needed
-                self.widths[index] = min(self._widest(index), width + max(0, -self._excess))
+    def __init__(self, table: Table, rows: Cells, shown: Sequence[int], room: int | None, chop: bool = False) -> None:
+        """With `chop`, it fits even if words must be cut."""
+        self._table, self._room = table, room
+        self._cells = {index: [row[index] for row in rows] for index in shown}
+        self.headings = {index: printable(table.columns[index].name) for index in shown}
+        self.widths = {index: self._widest(index) for index in shown}
+        has_chart = len(shown) == len(table.columns) and any(line.bar for line in table.lines)
+        self.gap, self.bar = 3, WIDEST_BAR if has_chart else 0
+        for _ in self._concessions():
+            if self.fits:
+                break
+        if chop:
+            self._narrow(dict.fromkeys(self.widths, 2))
+        for index, width in self.widths.items():  # the last concession may have freed more than was needed
+            self.widths[index] = min(self._widest(index), width + max(0, -self._excess))
 
     @property
     def figures(self) -> int:
         return sum(self.widths.values()) + self.gap * (len(self.widths) - 1)
 
     @property
+    def fits(self) -> bool:
+        return self._excess <= 0
+
+    @property
     def _excess(self) -> int:
-        return self.figures + (self.gap + self.bar if self.bar else 0) - self._room
+        return 0 if self._room is None else self.figures + (self.gap + self.bar if self.bar else 0) - self._room
 
     def _concessions(self) -> Iterator[None]:
         yield
         self.gap = 2
         yield
         if not self.bar:  # the rest is for charts; other tables hold ids to be copied, which must stay whole
-            self._fold_between_words()
+            self._narrow({index: self._longest_word(index) for index in self.widths})
             return
         yield from self._fold(LONG_TEXT)
         self.bar = max(NARROWEST_BAR, self.bar - self._excess)
@@ -122,15 +152,14 @@ class ColumnWidths:
                 self.widths[index] = min(self.widths[index], max(least, self.widths[index] - self._excess))
                 yield
 
-    def _fold_between_words(self) -> None:
-        """Narrows the widest columns first, unless the table would be too wide even so."""
-        least = {
-            index: max(map(width_of, (self.headings[index], *" ".join(self._cells[index]).split(" "))))
-            for index in self.widths
-        }
-        if sum(self.widths[index] - least[index] for index in least) >= self._excess:
+    def _longest_word(self, index: int) -> int:
+        return max(map(width_of, " ".join([self.headings[index], *self._cells[index]]).split(" ")))
+
+    def _narrow(self, least: Mapping[int, int]) -> None:
+        """The widest columns first, unless the table would be too wide even so."""
+        if self._room and sum(max(0, self.widths[index] - least[index]) for index in least) >= self._excess:
             self.widths = {index: min(width, self._room) for index, width in self.widths.items()}
-            while self._excess > 0:
+            while not self.fits:
                 self.widths[max((i for i in least if self.widths[i] > least[i]), key=self.widths.__getitem__)] -= 1
 
     def _widest(self, index: int) -> int:

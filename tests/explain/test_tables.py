@@ -118,15 +118,22 @@ def test_tables_fit_the_screen_and_line_up_with_chinese_names(shell, width):
     assert width < 80 or any("░" in line for line in lines)
 
 
-def test_a_table_with_no_bars_folds_between_words_or_not_at_all(shell):
+def test_a_table_with_no_bars_folds_between_words_or_comes_in_parts(shell):
     shell.schema({"a": 1}, id="id", ignore="[note]")
     data = shell.write("data.csv", "id,note,a\nan-id-to-be-copied,one two three four,1\n")
-    folded, whole = (
+    folded, parts = (
         shell.run("score", "schema.yaml", data, "--keep", "note", "--format", "table", env={"COLUMNS": width}).out
-        for width in ("37", "20")
+        for width in ("37", "30")
     )
     assert folded.splitlines()[1:] == ["an-id-to-be-copied  one two      1.00", "                    three four"]
-    assert whole.splitlines()[1:] == ["an-id-to-be-copied  one two three four   1.00"]
+    assert [line.split() for line in parts.splitlines()] == [
+        ["id", "note"],
+        ["an-id-to-be-copied", "one", "two"],
+        ["three", "four"],
+        [],
+        ["id", "score"],
+        ["an-id-to-be-copied", "1.00"],
+    ]
 
 
 @given(st.lists(st.sampled_from(["a", "word", " ", "年", "e\u0301", "\u200b" * 9]), max_size=20), st.integers(4, 12))
