@@ -23,6 +23,11 @@ def test_a_check_of_headers_loads_nothing_for_sources_or_tables(shell):
     assert [name in imported for name in ("schema.header", "sources.listing", "render.sheet")] == [True, False, False]
 
 
+def test_only_help_loads_its_layout(shell):
+    runs = (shell.run("score", *flags, env={"PYTHONPROFILEIMPORTTIME": "1"}) for flags in (["-h"], ANSWERS))
+    assert ["cli.help" in run.err for run in runs] == [True, False]
+
+
 def test_help_is_utf_8_in_any_locale(shell):
     assert "√d" in shell.run("similar", "--help", env={"PYTHONIOENCODING": "latin-1"}).out
 

@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 from pathlib import Path
 
+import command_page
 from driver import ROOT, Shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -60,6 +61,7 @@ def lines_for(shown, printed):
 
 
 if __name__ == "__main__":
+    command_page.PAGE.write_text(command_page.page(command_page.helps()), encoding="utf-8", newline="\n")
     for page in PAGES:
         with tempfile.TemporaryDirectory() as scratch:
             text = CONSOLE.sub(lambda block: replay(block[0], Path(scratch)), page.read_text(encoding="utf-8"))
