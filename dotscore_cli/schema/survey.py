@@ -1,5 +1,6 @@
 """What a data file's columns hold, as far as their cells can tell."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,6 +10,7 @@ from dotscore_cli.schema.notation import PLAIN
 
 Kind = Literal["number", "category", "id", "date", "text", "empty"]
 Doubt = Literal["serial", "code", "measure", "clock", "private", "sprawling", "nameless"]
+DIGITS = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")  # most levels of a wide file, and quick to read
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class SurveyedColumn:
 
 def level_order(level: str) -> tuple[bool, float, str]:
     """Numbers by size, and then words."""
-    number = PLAIN.number(level)
+    number = float(level) if DIGITS.fullmatch(level) else PLAIN.number(level)
     return number is None, number or 0.0, level
 
 
