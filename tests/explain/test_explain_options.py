@@ -210,7 +210,7 @@ def test_options_that_cannot_work_exit_2_and_say_why(shell, files, flags, words)
     [
         ("weight: 1, center: 1700000000", -1, "1700000000", "a=1700000001"),
         ("weight: 1e9", -1, "0", "a=1e-09"),
-        ("weight: 1", 0, "0", "a=-0.01"),
+        ("weight: 1", 0, "0", "a=-0.0001"),
         ("weight: 1e-300", -1, "1", "a=1e+300"),
         ("bins: [{below: 50000, weight: 1}, {weight: -1}]", 0, "250000", "a=49999"),
     ],

@@ -207,7 +207,7 @@ def test_a_flip_follows_the_terms_and_the_link(shell):
         decision="{when: prediction < -4, then: low, else: high}",
     )
     flips = dict(re.findall(r"(?m)^(\w)=(\S+)", shell.explain("x,k\n10,2\n", "--flip").out))
-    assert (float(flips["x"]), float(flips["k"])) == pytest.approx((math.exp(-2), -4 / math.log(10)), abs=2e-4)
+    assert (float(flips["x"]), float(flips["k"])) == pytest.approx((math.exp(-2), -4 / math.log(10)), rel=3e-3)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from dotscore_cli.schema.notation import number_of
 REACHES = np.concatenate([[0], 10.0 ** np.arange(-12, -3), np.geomspace(1e-3, 1e3, 240), 10.0 ** np.arange(4, 309, 8)])
 PARTS, NARROWINGS = np.linspace(0, 1, 129)[1:-1], 13
 TINY = 1e-25  # about where narrowing ends, when there is no rounding error to stop it
-DIGITS = (3, 5, 9, 13, 17)  # of the change: the fewest that flip
+DIGITS = (3, 5, 9, 13, 17)  # the fewest that flip are offered
 NUMBERS_AT_ONCE = 1 << 20
 MOST_PROBES = 50_000
 NO_SCORE = -1
@@ -177,7 +177,7 @@ class FlipSearch:
         return None
 
     def _decimals(self, index: int, start: float, edge: float) -> list[int]:
-        """Enough for a few digits of the change and then for more, but at first no more than the column has."""
+        """Enough for a few digits of the change and the value, then more. The column's own come first, if fewer."""
         scale, place = self._model.schema.features[index].scale, self._model.encoder.place(index)
         slope = 0.0 if place is None else float(np.abs(self._model.weights[:, place] / scale).max())
         change = abs(edge - start)
@@ -186,7 +186,8 @@ class FlipSearch:
             change = min(max(abs(start), abs(scale)), 1 / slope if slope else math.inf)
         if not 0 < change < math.inf:
             return []
-        tries = [min(digits - 1 - math.floor(math.log10(change)), 300) for digits in DIGITS]
+        size = min(change, max(abs(edge), change / 100))
+        tries = [min(digits - 1 - math.floor(math.log10(size or change)), 300) for digits in DIGITS]
         spread = self._spreads.numbers.get(index)
         return [spread.decimals, *tries] if spread and spread.decimals and spread.decimals < tries[0] else tries
 

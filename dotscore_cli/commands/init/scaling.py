@@ -10,6 +10,7 @@ from msgspec import structs
 from dotscore_cli.convert.tables.coefficient_layout import ERRORS, INTERCEPTS, Coefficient
 from dotscore_cli.convert.tables.table import ModelTable
 from dotscore_cli.core.model import Model
+from dotscore_cli.render.histogram import percent
 from dotscore_cli.scan.spreads import Spread, Spreads
 from dotscore_cli.schema.names import fold
 from dotscore_cli.schema.types import Feature, Schema
@@ -71,7 +72,8 @@ def outcome(schema: Schema, spreads: Spreads) -> list[str]:
     signs = {f.name: f.weight for f in schema.features if isinstance(f.weight, float)}
     ways = {"raises": [n for n, w in signs.items() if w > 0], "lowers": [n for n, w in signs.items() if w < 0]}
     said = [f"More {listed(names, 'or')} {verb} the score." for verb, names in ways.items() if names]
-    return [_shares(pulls), " ".join([*said, LOWER_IS_BETTER])] if (pulls := _pulls(schema, spreads)) else []
+    said += [] if ways["lowers"] else [LOWER_IS_BETTER]
+    return [_shares(pulls), " ".join(said)] if (pulls := _pulls(schema, spreads)) else []
 
 
 def _varies(spread: Spread | None) -> bool:
@@ -101,4 +103,4 @@ def _pulls(schema: Schema, spreads: Spreads) -> list[Pull]:
 
 def _shares(pulls: Sequence[Pull]) -> str:
     total = sum(pull.sd for pull in pulls)
-    return f"The shares of its spread are {listed([f'{pull.name} {pull.sd / total:.1%}' for pull in pulls])}."
+    return f"Shares of the score's spread: {listed([f'{pull.name} {percent(pull.sd / total)}' for pull in pulls])}."
