@@ -1,18 +1,27 @@
-"""Makes docs/commands.md from `--help`. A group of options that several commands have is given once."""
+"""Makes docs/commands.md from `--help`. What several commands have is given once."""
 
 import re
-from collections import Counter
+from collections import defaultdict
+from textwrap import fill
+from typing import NamedTuple
 
 from driver import ROOT, Shell
 
 from dotscore_cli.cli.app import COMMANDS
 
 PAGE = ROOT / "docs/commands.md"
+NOTES = r"\[required\]|\[x>=0\]"  # which the usage line and the words make plain
 OPENING = """# Commands
 
-This page is every command's `--help`, with the [options that they share](#shared-options) given once.
-`dotscore --install-completion` sets up completion for bash, zsh, fish or PowerShell.
+This is each command's `--help`, less the [shared options](#shared-options), which are listed once at the end.
+Completion works in bash, zsh, fish and PowerShell.
 """
+
+
+class Entry(NamedTuple):
+    heading: str
+    name: str
+    words: str
 
 
 def helps():
@@ -22,24 +31,41 @@ def helps():
 
 
 def page(helps):
-    sections = {name: re.split(r"\n\n(?=\S)", text.rstrip()) for name, text in helps.items()}
-    program, uses = "\n\n".join(sections.pop("")), Counter(each for every in sections.values() for each in every)
-    shared = [each for each, count in uses.items() if count > 1 and "\n  -" in each]
-    parts = [OPENING, fenced(program)]
-    for name, every in sections.items():
-        own = [each for each in every if each not in shared]
-        parts += [f"## {name}\n", fenced("\n\n".join(own))]
-        if others := [heading(each).lower() for each in every if each in shared and "--help" not in each]:
-            parts.append(f"Shared: {', '.join(others)}.\n")
-    parts.append("## Shared options\n")
-    for each in (each for each in shared if "--help" not in each):
-        users = [name for name, every in sections.items() if each in every]
-        parts.append(fenced(each.replace(":", f" ({', '.join(users)}):", 1)))
-    return "\n".join(parts)
+    entries = {name: list(entries_of(text)) for name, text in helps.items() if name}
+    users = defaultdict(list)
+    for name, every in entries.items():
+        for entry in every:
+            users[entry].append(name)
+    usage, *_, options = sections_of(helps[""])  # the list of commands would repeat their summaries
+    parts = [OPENING, fenced(f"{usage}\n\n{options}")]
+    for name, every in entries.items():
+        own = grouped((entry.heading, entry) for entry in every if users[entry] == [name])
+        parts += [f"## {name}\n", fenced("\n\n".join([sections_of(helps[name])[0], *own]))]
+    ordered = sorted((entry for entry in users if users[entry][1:]), key=lambda entry: entry.heading)
+    shared = grouped((f"{entry.heading} ({', '.join(users[entry])})", entry) for entry in ordered)
+    return "\n".join([*parts, "## Shared options\n", fenced("\n\n".join(shared))])
 
 
-def heading(section):
-    return section.partition(":")[0]
+def sections_of(text):
+    return re.split(r"\n\n(?=\S)", text.rstrip())
+
+
+def entries_of(text):
+    for section in sections_of(text)[1:-1]:  # between the description and --help itself
+        heading, *entries = re.split(r"\n  (?=\S)", section)
+        for entry in entries:
+            name, words = re.split(r"\s\s+", entry, maxsplit=1)
+            yield Entry(heading.removesuffix(":"), name, " ".join(re.sub(NOTES, "", words).split()))
+
+
+def grouped(entries):
+    groups = defaultdict(list)
+    for heading, entry in entries:
+        groups[heading].append(entry)
+    for heading, group in groups.items():
+        width = max(len(entry.name) for entry in group) + 4
+        lines = (fill(f"  {it.name}".ljust(width) + it.words, 100, subsequent_indent=" " * width) for it in group)
+        yield "\n".join([f"{heading}:", *lines])
 
 
 def fenced(text):

@@ -14,4 +14,4 @@ def test_help_is_grouped_and_whole_within_80_columns_and_the_page_has_all_of_it(
         assert " ".join(text.split("\n\n")[1].split()) in " ".join(program.split())
         assert re.search(r"\nOptions:\n  -h, --help .*\n$", text), "a flag has no heading in cli/help.py"
         assert [line for line in text.splitlines() if len(line) > 80 or line.endswith("\\")] == []
-        assert [line for line in re.findall(r"(?m)^  (?:-o, )?--.*", text) if line not in page] == []
+        assert [flag for flag in re.findall(r"(?m)^  ((?:-o, )?--\S+)", text) if f"\n  {flag} " not in page] == []
