@@ -10,11 +10,11 @@ from driver import ROOT, Shell
 from dotscore_cli.cli.app import COMMANDS
 
 PAGE = ROOT / "docs/commands.md"
-NOTES = r"\[required\]|\[x>=0\]"  # which the usage line and the words make plain
 OPENING = """# Commands
 
 This is each command's `--help`, less the [shared options](#shared-options), which are listed once at the end.
-Completion works in bash, zsh, fish and PowerShell.
+`dotscore --version` prints the version. `--install-completion` sets up completion for bash, zsh, fish or PowerShell,
+and `--show-completion` prints its script.
 """
 
 
@@ -36,8 +36,7 @@ def page(helps):
     for name, every in entries.items():
         for entry in every:
             users[entry].append(name)
-    usage, *_, options = sections_of(helps[""])  # the list of commands would repeat their summaries
-    parts = [OPENING, fenced(f"{usage}\n\n{options}")]
+    parts = [OPENING]
     for name, every in entries.items():
         own = grouped((entry.heading, entry) for entry in every if users[entry] == [name])
         parts += [f"## {name}\n", fenced("\n\n".join([sections_of(helps[name])[0], *own]))]
@@ -55,7 +54,7 @@ def entries_of(text):
         heading, *entries = re.split(r"\n  (?=\S)", section)
         for entry in entries:
             name, words = re.split(r"\s\s+", entry, maxsplit=1)
-            yield Entry(heading.removesuffix(":"), name, " ".join(re.sub(NOTES, "", words).split()))
+            yield Entry(heading.removesuffix(":"), name, " ".join(words.split()))
 
 
 def grouped(entries):

@@ -95,9 +95,9 @@ class FlipSearch:
         whole = spread is not None and spread.decimals == 0
         if not (found := (whole and self._nearest(index, start, True)) or self._nearest(index, start, False)):
             return None
-        if spread is None:
-            unit = abs(self._model.schema.features[index].scale)
-            return Change(index, found.to, found.label, found.distance / (abs(start) or 1 if unit == 1 else unit), None)
+        if spread is None:  # the feature's scale stands in for it, or else the value does
+            scale = self._model.schema.features[index].scale
+            return Change(index, found.to, found.label, found.distance / abs(scale if scale != 1 else start or 1), None)
         doubt: FlipDoubt | None = "fraction" if whole and found.to % 1 else None
         if not spread.low <= found.to <= spread.high:
             doubt = "below" if found.to < spread.low else "above"

@@ -15,7 +15,7 @@ DOUBTS = {
     "below": "below any in the data",
     "above": "above any in the data",
     "unseen": "in no row of the data",
-    "fraction": "no whole number flips it",
+    "fraction": "not a whole number",
     None: "",
 }
 

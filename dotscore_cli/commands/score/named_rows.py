@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dotscore_cli.core.model import Model
 from dotscore_cli.load.buffers import as_text, mask_of
 from dotscore_cli.load.dataset import Dataset
 from dotscore_cli.scan.loop import Progress, open_scan
 from dotscore_cli.scan.selection import comparable
-from dotscore_cli.schema.contract import Contract
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.options import RowName, Span
 from dotscore_cli.schema.wording import counted, flag, quoted
@@ -19,11 +19,11 @@ from dotscore_cli.schema.wording import counted, flag, quoted
 class RowFinder:
     """Reads all of the data once, if any name may be an id, since only then is it known that no other row has it."""
 
-    def __init__(self, contract: Contract, data: Dataset, names: Sequence[RowName], progress: Progress | None) -> None:
-        self._column, self._file, self._count, self._first = contract.id, data.name, 0, ""
+    def __init__(self, model: Model, data: Dataset, names: Sequence[RowName], progress: Progress | None) -> None:
+        self._column, self._file, self._count, self._first = model.schema.id, data.name, 0, ""
         self._rows: dict[str, list[int]] = {}  # the first two with each id
         if self._column is not None and (ids := [name.id for name in names if name.id is not None]):
-            self._search(contract, data, ids, progress)
+            self._search(model, data, ids, progress)
 
     def span(self, name: Span | RowName) -> Span:
         return (self.number(name, "row"),) * 2 if isinstance(name, RowName) else name
@@ -51,10 +51,10 @@ class RowFinder:
             raise DotscoreError(flag(option) + problem + flag(option, f"row:{rows[0]}") + ".")
         return rows[0]
 
-    def _search(self, contract: Contract, data: Dataset, ids: list[str], progress: Progress | None) -> None:
+    def _search(self, model: Model, data: Dataset, ids: list[str], progress: Progress | None) -> None:
         wanted = comparable(pa.array(ids))
         found: dict[str, list[int]] = {key: [] for key in wanted.to_pylist()}
-        with open_scan(contract, data, progress) as scan:
+        with open_scan(model, data, progress) as scan:
             scan.require_header()
             if scan.layout.id is None:
                 self._column = None

@@ -140,7 +140,7 @@ def open_run(
         names = [name for name in (request.against, *request.rows_named) if isinstance(name, RowName)]
         if names or (request.flip and not peers):
             data = stack.enter_context(data.rereadable())
-        finder = RowFinder(model.contract, data, names, progress)
+        finder = RowFinder(model, data, names, progress)
         if against := request.against and finder.number(request.against, "against"):
             baseline = row_of(model, data, against)
         spans = list(map(finder.span, request.rows_named))
