@@ -55,7 +55,9 @@ def test_following_the_advice_makes_the_best_vendor_win(shell):
         ("quality,95\ndays,0.1\n", False),
         ("price,2\n", False),
         ("price,0.9731\nquality,12.04\n", False),
-        ("(Intercept),3\nprice,0.97\nquality,12\n", False),
+        ("price,0.97\nquality,1.3\ndays,-0.4\n", False),
+        ("price,12\nquality,18\n", True),
+        ("(Intercept),3\nprice,1\nquality,12\n", False),
     ],
 )
 def test_only_weights_that_ignore_the_units_are_warned_of(weights, expected):

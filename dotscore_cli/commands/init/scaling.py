@@ -36,8 +36,14 @@ def is_hand_picked(table: ModelTable, terms: Sequence[Coefficient]) -> bool:
     if table.column(ERRORS) is not None or any(fold(it.text) in INTERCEPTS and fold(it.text) != "bias" for it in terms):
         return False
     sizes = [abs(term.weight[0]) for term in terms]
-    is_round = all(size == float(f"{size:.2g}") or 2 * size == float(f"{2 * size:.2g}") for size in sizes)
-    return is_round or any(math.isclose(sum(sizes), whole, rel_tol=0.002) for whole in (1, 100))
+    if any(math.isclose(sum(sizes), whole, rel_tol=0.002) for whole in (1, 100)):
+        return True
+    digits = [f"{size:.9e}".partition("e")[0].replace(".", "").rstrip("0") for size in sizes]
+    if not all(len(each) <= 2 + each.endswith("5") for each in digits):
+        return False
+    # Coefficients that were rounded to two digits are still seldom as round as 0.3, 0.25 or 12.
+    rounder = (len(it) < 2 or it[-1] == "5" or size in range(100) for it, size in zip(digits, sizes, strict=True))
+    return 2 * sum(rounder) > len(sizes)
 
 
 def swamping(schema: Schema, spreads: Spreads) -> list[str]:
