@@ -8,7 +8,7 @@ from dotscore_cli.commands.explain import explanation as data
 from dotscore_cli.commands.explain.term_table import cell_text, given_cells, opened_groups, term_table
 from dotscore_cli.render.figures import Figures, given, probability
 from dotscore_cli.render.sheet import Column, Line, Sheet, Table, Text
-from dotscore_cli.schema.wording import listed, plain
+from dotscore_cli.schema.wording import flag, listed, plain
 
 MOST_TRACED = 12
 DOUBTS = {
@@ -131,7 +131,7 @@ def _flips(flips: data.Flips) -> Blocks:
         if flips.rows > 1:
             yield Text(f"The likeliest come first, going by {flips.rows:,} rows of {Path(flips.data).name}.", "note")
         else:
-            yield Text("One row cannot show which values are likely. --baseline names data that can.", "note")
+            yield Text("One row cannot show which values are likely. Name data with " + flag("baseline") + ".", "note")
     if flips.stuck:
         names = listed(flips.stuck, "or") if lines or flips.not_found else "any one feature"
         yield Text(f"No change to {names} alone flips the decision.", "note")
