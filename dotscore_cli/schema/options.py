@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -73,6 +74,23 @@ def count(least: int, most: int | None = None) -> OptionKind:
 
     need = f"a whole number from {least}" + (f" to {most}" if most else "")
     return OptionKind(int, _needing(need, fits, int), least=least, most=most)
+
+
+def _is_up_to(most: float, value: Any) -> bool:
+    return (
+        isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) and 0 <= float(value) <= most
+    )
+
+
+def number(example: float, most: float = math.inf) -> OptionKind:
+    need = "a number from 0" + (f" to {most}" if most < math.inf else "")
+
+    def parse(value: float, flag: str) -> float:
+        if not _is_up_to(most, value):
+            raise DotscoreError(f"{flag} takes {need}, as in {flag} {example}.")
+        return value
+
+    return OptionKind(float, _needing(need, partial(_is_up_to, most), float), parse)
 
 
 def one_of(*choices: str) -> OptionKind:
@@ -150,10 +168,6 @@ def _parse_spans(texts: list[str], flag: str) -> tuple[Span | RowName, ...]:
     return tuple(spans)
 
 
-def _is_percent(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 100
-
-
 def _parse_percent(text: str, flag: str) -> float:
     digits = text.strip().removesuffix("%")
     if not digits.replace(".", "", 1).isdecimal() or float(digits) > 100:
@@ -179,7 +193,7 @@ NAMES_WITH_COMMAS = OptionKind(str, _several(_name), lambda text, _: tuple(text.
 RULE_IDS = OptionKind(list[str], _several(_rule), _parse_rules)
 ROW = OptionKind(str, _needing("a row's number or id", _is_name, lambda name: _row_name(str(name))), _row_name)
 SPANS = OptionKind(list[str], _read_spans, _parse_spans)
-PERCENT = OptionKind(str, _needing("a percentage from 0 to 100", _is_percent, float), _parse_percent)
+PERCENT = OptionKind(str, _needing("a percentage from 0 to 100", partial(_is_up_to, 100), float), _parse_percent)
 PATH = OptionKind(str, _needing("a file's path", lambda value: isinstance(value, str | os.PathLike), os.fspath))
 PATHS_OR_FRAME = OptionKind(list[str], lambda value: value)
 PATH_OR_FUNCTION = OptionKind(

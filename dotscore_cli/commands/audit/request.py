@@ -1,33 +1,15 @@
 """The options of `audit`, and which of them go together."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Annotated, Any
 
 from dotscore_cli.commands.score.request import MaxRejects, RejectsTo, require_rejects
 from dotscore_cli.schema import options as kinds
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.options import Needs, Option, OptionKind
+from dotscore_cli.schema.options import Option
 from dotscore_cli.schema.wording import flag
 
 UNITS = ("month", "quarter", "year")
-
-
-def _limit(most: float, example: float) -> OptionKind:
-    need = "a number from 0" + (f" to {most}" if most < math.inf else "")
-
-    def read(value: object) -> float:
-        if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= most:
-            raise Needs(need)
-        return float(value)
-
-    def parse(value: float, name: str) -> float:
-        if not 0 <= value <= most:
-            raise DotscoreError(f"{name} takes {need}, as in {name} {example}.")
-        return value
-
-    return OptionKind(float, read, parse)
 
 
 @dataclass(frozen=True)
@@ -49,9 +31,11 @@ class Questions:
     # A path. The front end puts its SchemaFile here.
     challenger: Annotated[Any, Option(kinds.PATH, "Compare with this schema, on the same rows.", "SCHEMA")] = None
     bands: Annotated[int, Option(kinds.count(1, 1000), "Cut the scores into N bands; 10 by default.", "N")] = 10
-    min_auc: Annotated[float | None, Option(_limit(1, 0.7), "Fail if the AUC is below this.", "X")] = None
-    max_psi: Annotated[float | None, Option(_limit(math.inf, 0.25), "Fail if a PSI is above this.", "X")] = None
-    min_ratio: Annotated[float | None, Option(_limit(1, 0.8), "Fail if a group's ratio is below this.", "X")] = None
+    min_auc: Annotated[float | None, Option(kinds.number(0.7, 1), "Fail if the AUC is below this.", "X")] = None
+    max_psi: Annotated[float | None, Option(kinds.number(0.25), "Fail if a PSI is above this.", "X")] = None
+    min_ratio: Annotated[float | None, Option(kinds.number(0.8, 1), "Fail if a group's ratio is below this.", "X")] = (
+        None
+    )
     rejects: RejectsTo = None
     max_rejects: MaxRejects = None
 

@@ -1,31 +1,13 @@
 """The options of `verify`."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Annotated, Any, Literal, get_args
 
 from dotscore_cli.schema import options as kinds
-from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.options import Keep, Needs, Option, OptionKind
+from dotscore_cli.schema.options import Keep, Option
 
 Holding = Literal["score", "probability", "prediction", "decision"]
 HOLDINGS: tuple[Holding, ...] = get_args(Holding)
-
-
-def _read_gap(value: object) -> float:
-    if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) < math.inf:
-        raise Needs("a number from 0")
-    return float(value)
-
-
-def _parse_gap(value: float, flag: str) -> float:
-    if not math.isfinite(value):
-        raise DotscoreError(f"{flag} takes a number, as in {flag} 0.01.")
-    return value
-
-
-GAP = OptionKind(float, _read_gap, _parse_gap, least=0)
 
 
 @dataclass(frozen=True)
@@ -46,7 +28,7 @@ class Asked:
         str | None, Option(kinds.NAME, "Compare a column for each contribution too, as in '{}_points'.", "PATTERN")
     ] = None
     tolerance: Annotated[
-        float | None, Option(GAP, "The largest gap that passes, in place of the log's rounding.", "GAP")
+        float | None, Option(kinds.number(0.01), "The largest gap that passes, in place of the log's rounding.", "GAP")
     ] = None
     where: Annotated[
         tuple[tuple[str, str], ...],
