@@ -28,13 +28,20 @@ def for_python(text: str) -> str:
     return text.python if isinstance(text, Worded) else text
 
 
+def joined(separator: str, parts: Sequence[str]) -> Worded:
+    """As `str.join`, which would drop the wording for Python."""
+    return Worded(separator.join(parts), separator.join(map(for_python, parts)))
+
+
 def keyword(option: str) -> str:
     return f"{option}_" if iskeyword(option) else option
 
 
-def flag(option: str, value: str | bool | list[str] | None = None) -> Worded:
+def flag(option: str, value: str | float | list[str] | None = None) -> Worded:
     """An option as each front end spells it, such as `--pick closest` and `pick='closest'`."""
     typed, passed = f"--{option.replace('_', '-')}", f"{keyword(option)}="
+    if isinstance(value, float):
+        return Worded(f"{typed} ", passed) + f"{value:.12g}"
     if isinstance(value, list):
         return Worded(
             " ".join(f"{typed} {quoted(each)}" for each in value), f"{passed}[{', '.join(map(quoted, value))}]"
@@ -50,6 +57,7 @@ def files_only(advice: str) -> Worded:
 
 
 FRAME_OR_FILE = Worded("file", python="frame")
+IN_FULL = Worded("--format json", python=".figures")
 
 
 def quoted(text: str) -> str:

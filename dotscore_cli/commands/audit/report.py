@@ -22,7 +22,7 @@ from dotscore_cli.render.sheet import Sheet, Text
 from dotscore_cli.render.terminal import sheet_text
 from dotscore_cli.schema.findings import Report
 from dotscore_cli.schema.profile import FEWEST_ROWS, NOTICEABLE
-from dotscore_cli.schema.wording import counted, listed
+from dotscore_cli.schema.wording import counted, flag, listed
 
 if TYPE_CHECKING:
     from dotscore_cli.render.html import Provenance
@@ -136,8 +136,9 @@ def _of_groups(audit: Audit, grouping: Grouping) -> str:
     if not judged:
         return f"{grouping.column} has no two groups of {FEWEST_ROWS} rows or more, so none is judged."
     if audit.favourable is None:
-        way = "Name the decision that people want, with --favourable" if audit.decides else "That takes a decision"
-        return f"No rates are compared by {grouping.column}. {way}."
+        name_it = "Name the decision that people want, with " + flag("favourable") + "."
+        way = name_it if audit.decides else "That takes a decision."
+        return f"No rates are compared by {grouping.column}. " + way
     if not judged[0].ratio[0] >= 0:
         return f"By {grouping.column}, no group of {FEWEST_ROWS} rows or more ever gets {audit.favourable}."
     lowest = min(judged, key=lambda group: group.ratio[0])

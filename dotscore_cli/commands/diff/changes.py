@@ -14,7 +14,7 @@ from dotscore_cli.schema.findings import Finding
 from dotscore_cli.schema.order import order_finding
 from dotscore_cli.schema.parse import parse
 from dotscore_cli.schema.types import Feature, Schema, Term
-from dotscore_cli.schema.wording import listed, plain
+from dotscore_cli.schema.wording import flag, listed, plain
 
 # A list of more numbers than this is counted, not spelled out.
 LONGEST_LIST = 6
@@ -111,9 +111,8 @@ def breaking_changes(old: Schema, new: Schema, file: str, line_of: Callable[...,
 
     def finding(rule: str, names: Sequence[str], message: str, consequence: str) -> Finding:
         line = line_of(*(paths.get(names[0], ["features"]) if names else ["features"]))
-        return Finding(
-            rule, file, line, tuple(names), message, (f"{consequence} If it is meant, pass --allow {rule}.",)
-        )
+        advice = f"{consequence} If it is meant, pass " + flag("allow", rule) + "."
+        return Finding(rule, file, line, tuple(names), message, (advice,))
 
     shifts = "Code that reads by position must change with it."
     # The features' order is part of a pinned header's, so one edit would otherwise be two findings.

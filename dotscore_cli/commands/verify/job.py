@@ -31,6 +31,7 @@ from dotscore_cli.scan.identity import Identity
 from dotscore_cli.scan.loop import Progress, Scan
 from dotscore_cli.scan.plan import Assessed
 from dotscore_cli.schema.findings import Cause, Finding, Report
+from dotscore_cli.schema.wording import flag
 
 # A row is then scored, explained and compared.
 GROWTH_WITH_CONTRIBUTIONS = 3
@@ -126,7 +127,7 @@ def _hunches(first: LogTally, judge: Judge) -> Sequence[Search]:
         return ties, other_thresholds
     # To decide on a rounded score changes what happens to a row, so the log's rounding does not excuse it.
     half = float(f"5e{precision.place - 1}")
-    does = f"may work from the rounded {first.result.holding}; if that is meant, pass --tolerance {half:g}"
+    does = f"may work from the rounded {first.result.holding}; if that is meant, pass " + flag("tolerance", half)
     rounds_first = Suspect(Cause("unknown"), does, judge=following(judge, first.judge, half))
     return lambda _: iter([rounds_first]), ties, other_thresholds
 

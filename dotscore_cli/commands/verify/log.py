@@ -17,7 +17,7 @@ from dotscore_cli.schema.contract import ColumnSpec, Contract
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.narrowing import class_index
-from dotscore_cli.schema.wording import quoted
+from dotscore_cli.schema.wording import flag, quoted
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class LogColumns:
     def __init__(self, model: Model, header: Header, asked: Asked, ignore: Sequence[str]) -> None:
         """`ignore` is not the schema's own, which may well list the results so that a log passes `check`."""
         self._model, self._schema, self._header = model, model.schema, header
-        self.subject = None if asked.subject is None else class_index(model.schema, asked.subject, "--class")
+        self.subject = None if asked.subject is None else class_index(model.schema, asked.subject, flag("class"))
         self._ignored = {position for pattern in ignore for position in header.lookup.glob(pattern)}
         if asked.holding:
             _require(model, asked.holding)
@@ -74,7 +74,9 @@ class LogColumns:
 
         labels = {name: result.labels for result in self.results for name in result.names}
         if labels.keys() & self.contributions:
-            raise DotscoreError("--column and --contributions name one column twice. Give each its own.")
+            raise DotscoreError(
+                flag("column") + " and " + flag("contributions") + " name one column twice. Give each its own."
+            )
         # Those that are named like a result which the schema does not give.
         self.strangers = [
             name
@@ -103,9 +105,9 @@ class LogColumns:
         holding, classes, find = holding or _holding_by_name(column, self._model), self._schema.classes, self._find
         for_each = "{}" in column or (not find(column) and any(find(_spelled(column, each)) for each in classes))
         if not (classes and for_each) or holding == "decision":
-            return self._single(holding, self._found(column, "--column"))
+            return self._single(holding, self._found(column))
         outputs = tuple(range(len(classes))) if self.subject is None else (self.subject,)
-        names = tuple(self._found(_spelled(column, classes[output]), "--column") for output in outputs)
+        names = tuple(self._found(_spelled(column, classes[output])) for output in outputs)
         return LoggedResult(holding, names, outputs)
 
     def _single(self, holding: Holding, name: str) -> LoggedResult:
@@ -117,8 +119,8 @@ class LogColumns:
 
     def _contributions(self, pattern: str) -> tuple[str, ...]:
         if "{}" not in pattern:
-            raise DotscoreError("--contributions needs {} where each name goes, as in '{}_points'.")
-        return tuple(self._found(_spelled(pattern, name), "--contributions") for name in self._model.contributions)
+            raise DotscoreError(flag("contributions") + " needs {} where each name goes, as in '{}_points'.")
+        return tuple(self._found(_spelled(pattern, name), "contributions") for name in self._model.contributions)
 
     def _find(self, name: str) -> list[int]:
         return self._header.lookup.find(name)
@@ -134,10 +136,12 @@ class LogColumns:
             raise DotscoreError(f"{self._header.file} has several columns called {quoted(name)}. Rename one.")
         return self._header.names[found.pop()].strip() if found else None
 
-    def _found(self, name: str, flag: str) -> str:
-        if (position := self._header.position(name, flag)) in self._inputs:
+    def _found(self, name: str, option: str = "column") -> str:
+        if (position := self._header.position(name, flag(option))) in self._inputs:
             role = "the id" if name == self._schema.id else "a feature"
-            raise DotscoreError(f"{flag}: {quoted(name)} is {role} of the schema. Name the column that was logged.")
+            raise DotscoreError(
+                flag(option) + f": {quoted(name)} is {role} of the schema. Name the column that was logged."
+            )
         return self._header.names[position].strip()
 
 
@@ -179,6 +183,5 @@ def _gives(model: Model, holding: Holding) -> bool:
 def _require(model: Model, holding: Holding) -> None:
     if not _gives(model, holding):
         needed = {"probability": "link: sigmoid", "prediction": "link: exp", "decision": "a decision or classes"}
-        raise DotscoreError(
-            f"--as {holding}: this schema gives no {holding}. Give it {needed[holding]}, or try --as score."
-        )
+        problem = f": this schema gives no {holding}. Give it {needed[holding]}, or try "
+        raise DotscoreError(flag("as", holding) + problem + flag("as", "score") + ".")

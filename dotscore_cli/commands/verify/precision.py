@@ -15,7 +15,7 @@ from dotscore_cli.core.arrays import Floats, Ints
 from dotscore_cli.load.buffers import as_text, mask_of
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.notation import MINUS, Mark
-from dotscore_cli.schema.wording import listed, quoted
+from dotscore_cli.schema.wording import flag, listed, quoted
 
 EXACT = Precision(-400, 17)
 # In how many different places numbers of so many digits must end, to show that a log keeps to significant digits.
@@ -80,9 +80,8 @@ def _survey(log: Log, groups: Sequence[ColumnNames]) -> dict[ColumnNames, Precis
         return cells, {group: _printing(cells, group) for group in groups}
 
     found: dict[ColumnNames, Printing] = {}
-    words: dict[LoggedResult, str | None] = dict.fromkeys(
-        log.columns.results
-    )  # of the results that have had no value yet
+    # The first word of each result that has had no value yet.
+    words: dict[LoggedResult, str | None] = dict.fromkeys(log.columns.results)
     with closing(log.results(work)) as batches:
         for cells, printings in batches:
             found |= {group: new.merged(found.get(group, new)) for group, new in printings.items() if new}
@@ -113,11 +112,13 @@ def _not_understood(file: str, result: LoggedResult, cell: str, is_first: bool) 
     if labels := dict.fromkeys(result.labels):
         problem = f"none of the schema's decisions: {listed(list(labels))}. Spell them alike."
     elif is_first:
-        problem = "no number. If they are decisions, pass --as decision; or look at --decimal."
+        problem = (
+            "no number. If they are decisions, pass " + flag("as", "decision") + "; or look at " + flag("decimal") + "."
+        )
     else:
-        problem = "no number. Look at --decimal."
-    aside = "" if is_first else f" If the column is not this model's, pass --ignore {name}."
-    return DotscoreError(f"{file}: the column {name} holds cells such as {quoted(cell)}, and {problem}{aside}")
+        problem = "no number. Look at " + flag("decimal") + "."
+    aside = "" if is_first else " If the column is not this model's, pass " + flag("ignore", [result.names[0]]) + "."
+    return DotscoreError(f"{file}: the column {name} holds cells such as {quoted(cell)}, and " + problem + aside)
 
 
 def _printing(logged: LoggedCells, names: ColumnNames) -> Printing | None:

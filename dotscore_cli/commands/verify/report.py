@@ -19,7 +19,7 @@ from dotscore_cli.render.screen import Screen
 from dotscore_cli.render.sheet import Axis, Column, Line, Plot, Series, Sheet, Table, Text
 from dotscore_cli.render.terminal import sheet_text
 from dotscore_cli.schema.findings import Cause, Finding, Report
-from dotscore_cli.schema.wording import agreeing, counted, listed, plain, quoted
+from dotscore_cli.schema.wording import IN_FULL, agreeing, counted, flag, joined, listed, quoted
 
 NOTES = (
     "The expected result is what the schema makes of a row's logged features. The logged result is production's.",
@@ -60,7 +60,7 @@ def mismatch_finding(
     )
     found = sorted(verdict.explanations, key=lambda each: -each.rows)
     if found:
-        message += f": production {'; and '.join(_deed(each, mismatch) for each in found)}"
+        message += ": production " + joined("; and ", [_deed(each, mismatch) for each in found])
     cause, *others = _causes(found, verdict, mismatch)
     lines = [*_sizes(mismatch), *_stretch(mismatch), *_contributions(mismatch)]
     if followers:
@@ -77,10 +77,10 @@ def mismatch_finding(
 def _deed(found: Located, mismatch: Mismatch) -> str:
     does = found.diagnosis.suspect.does
     if found.where:
-        return f"{does}, where {found.where.column} is {quoted(found.where.value)}"
+        return does + f", where {found.where.column} is {quoted(found.where.value)}"
     if found.in_stretch or (found.everywhere and found.rows == mismatch.differing):
         return does
-    return f"{does}, in {counted(found.rows, 'row')}"
+    return does + f", in {counted(found.rows, 'row')}"
 
 
 def _causes(found: Sequence[Located], verdict: Verdict, mismatch: Mismatch) -> list[Cause]:
@@ -128,7 +128,7 @@ def _proof(mismatch: Mismatch, found: Sequence[Located], verdict: Verdict, is_fi
     for diagnosis in (each.diagnosis for each in found):
         yield from diagnosis.suspect.advice
         if is_first and diagnosis.suspect.tolerance:  # the flag is in the first result's unit
-            yield f"To allow for just that rounding, pass --tolerance {_rounded_up(diagnosis.suspect.tolerance)}."
+            yield "To allow for just that rounding, pass " + _allowing(diagnosis.suspect.tolerance) + "."
         if rivals := [rival.does for rival in diagnosis.rivals]:
             yield f"It fits equally well that production {listed(rivals, 'or', most=6)}."
         if diagnosis.saturated:
@@ -143,18 +143,17 @@ def _unexplained(mismatch: Mismatch, verdict: Verdict, is_first: bool) -> Iterat
     if verdict.explanations and not verdict.unexplained:
         return
     if not is_first:
-        name = quoted(mismatch.differing_columns[0])
-        yield f"Look at how production gets it. If the column is not this model's, pass --ignore {name}."
+        ignore = flag("ignore", [mismatch.differing_columns[0]])
+        yield "Look at how production gets it. If the column is not this model's, pass " + ignore + "."
     elif verdict.small and mismatch.largest:
-        gap = _rounded_up(mismatch.largest)
-        yield f"Gaps this small may be rounding on the way. If that is meant, pass --tolerance {gap}."
+        yield "Gaps this small may be rounding on the way. If that is meant, pass " + _allowing(mismatch.largest) + "."
     else:
         yield "Follow the worst rows through production, beside what dotscore explain shows for them."
 
 
-def _rounded_up(gap: float) -> str:
-    """To two digits."""
-    return plain(float(f"{gap + 10.0 ** (np.floor(np.log10(gap)) - 1) / 2:.2g}"))
+def _allowing(gap: float) -> str:
+    """The tolerance for it, rounded up to two digits."""
+    return flag("tolerance", float(f"{gap + 10.0 ** (np.floor(np.log10(gap)) - 1) / 2:.2g}"))
 
 
 def picture(tally: LogTally, sample: LogSample) -> Plot | None:
@@ -179,12 +178,12 @@ def leading(mismatches: Sequence[Mismatch]) -> Mismatch:
 
 
 def verify_text(mismatches: Sequence[Mismatch], report: Report, screen: Screen) -> str:
-    sheets = (sheet_text(_sheet(mismatch, report), screen) for mismatch in mismatches)
+    sheets = (sheet_text(sheet, screen) for sheet in verify_sheets(mismatches, report))
     return "\n".join([*sheets, report_text(report, screen)])
 
 
 def verify_markdown(mismatches: Sequence[Mismatch], report: Report, _: Screen) -> str:
-    return "\n".join(map(sheet_markdown, [verdict_sheet(report), *(_sheet(each, report) for each in mismatches)]))
+    return "\n".join(map(sheet_markdown, [verdict_sheet(report), *verify_sheets(mismatches, report)]))
 
 
 def verify_page(loaded: SchemaFile, mismatches: Sequence[Mismatch], report: Report, _: Screen) -> str:
@@ -194,13 +193,15 @@ def verify_page(loaded: SchemaFile, mismatches: Sequence[Mismatch], report: Repo
 
     facts = {"schema": loaded.path} | ({"log": listed(report.files)} if report.files else {})
     provenance = Provenance(loaded.schema.name, sha256(loaded.content).hexdigest(), facts)
-    sheets = [_sheet(mismatch, report) for mismatch in mismatches]
+    sheets = verify_sheets(mismatches, report)
     return report_page(provenance, verdict_sheet(report), sheets, "production against the schema", NOTES)
 
 
-def _sheet(mismatch: Mismatch, report: Report) -> Sheet:
-    title = f"{report.files[0]}: {listed(mismatch.columns)}, as the {mismatch.holding} of {report.schemas[0]}"
-    return Sheet(title, tuple(_blocks(mismatch)))
+def verify_sheets(mismatches: Sequence[Mismatch], report: Report) -> list[Sheet]:
+    def title(mismatch: Mismatch) -> str:
+        return f"{report.files[0]}: {listed(mismatch.columns)}, as the {mismatch.holding} of {report.schemas[0]}"
+
+    return [Sheet(title(mismatch), tuple(_blocks(mismatch))) for mismatch in mismatches]
 
 
 def verify_json(mismatches: Sequence[Mismatch]) -> dict[str, Any]:
@@ -221,7 +222,7 @@ def _document(mismatch: Mismatch) -> dict[str, Any]:
 
 
 def _blocks(mismatch: Mismatch) -> Iterator[Table | Text | Plot]:
-    yield Text(f"Tolerance: {mismatch.tolerance}.", "note")
+    yield Text("Tolerance: " + mismatch.tolerance + ".", "note")
     if mismatch.picture:
         yield mismatch.picture
     if mismatch.worst:
@@ -229,7 +230,7 @@ def _blocks(mismatch: Mismatch) -> Iterator[Table | Text | Plot]:
     if mismatch.weights:
         yield _weights(mismatch.weights[:MOST_WEIGHTS])
         if (more := len(mismatch.weights) - MOST_WEIGHTS) > 0:
-            yield Text(f"There are {more:,} more, which --format json lists.", "note")
+            yield Text(f"There are {more:,} more, which " + IN_FULL + " lists.", "note")
 
 
 def _worst(offenders: Sequence[Offender], several: bool) -> Table:

@@ -14,7 +14,7 @@ from dotscore_cli.core.arrays import Floats, Ints, Mask
 from dotscore_cli.load.buffers import as_text
 from dotscore_cli.render.sheet import Plot
 from dotscore_cli.scan.plan import Assessed
-from dotscore_cli.schema.wording import plain
+from dotscore_cli.schema.wording import flag, plain
 
 # Rows that match count as a stretch before or after the bug if chance would give so many once in a million.
 UNLIKELY = math.log(1e6)
@@ -171,10 +171,12 @@ class LogTally:
         if isinstance(judge.tolerance, Precision):
             size = judge.tolerance.describe(self.largest_logged)
         else:
-            size = "float32 error" if judge.tolerance is None else f"{plain(judge.tolerance)}, from --tolerance"
+            size = (
+                "float32 error" if judge.tolerance is None else f"{plain(judge.tolerance)}, from " + flag("tolerance")
+            )
         if isinstance(judge, Decisions):
-            return f"{size}, in a {judge.link.column if judge.link else 'score'} near a threshold"
-        return f"{size}, plus the effect of {plain(judge.leeway)} in the score" if judge.leeway else size
+            return size + f", in a {judge.link.column if judge.link else 'score'} near a threshold"
+        return size + f", plus the effect of {plain(judge.leeway)} in the score" if judge.leeway else size
 
     def _place(self, batch: Compared, row: int) -> Place:
         lines = batch.assessed.batch.lines(np.array([row]))

@@ -16,7 +16,7 @@ from dotscore_cli.core.encoder import Encoded
 from dotscore_cli.core.model import Model
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import Finding
-from dotscore_cli.schema.wording import apart, counted, listed, plain, quoted
+from dotscore_cli.schema.wording import Worded, apart, counted, flag, listed, plain, quoted
 
 # With fewer rows, it may be chance that they score alike.
 FEWEST_FOR_SPREAD = 10
@@ -25,7 +25,7 @@ MOST_FOR_FLOAT32 = 0.01
 # A few rows settle most features, which spares the rest of the batch.
 FIRST_ROWS = 16
 NUMBERS_AT_ONCE = 100_000
-MORE_DIGITS = "Log more digits, or say how near it must be with --tolerance."
+MORE_DIGITS = "Log more digits, or say how near it must be with " + flag("tolerance") + "."
 
 
 class UncheckedFeatures:
@@ -98,7 +98,7 @@ def unchecked_findings(file: str, tallies: Sequence[LogTally], features: Uncheck
     for names, problem in coarse.items():
         message = f"the column {quoted(names[0])} {problem}, so it is too coarse to test"
         if len(coarse) == len(tallies):
-            raise DotscoreError(f"{file}: {message}. {MORE_DIGITS}")
+            raise DotscoreError(f"{file}: {message}. " + MORE_DIGITS)
         yield Finding("log-unchecked", file, None, names, message, ("Log more digits.",), severity="warning")
     if not (names := tuple(features.names)):
         return
@@ -107,15 +107,16 @@ def unchecked_findings(file: str, tallies: Sequence[LogTally], features: Uncheck
     message = f"{extent}: the log would pass as well if production left out {listed(names, 'or', most=40)}"
     finer = "Log the score with more digits"
     if isinstance(tallies[0].judge.tolerance, float):
-        finer = "Pass a smaller --tolerance"
-    advice = f"{finer}, or verify rows in which {'it adds' if len(names) == 1 else 'they add'} more."
+        finer = "Pass a smaller " + flag("tolerance")
+    advice = finer + f", or verify rows in which {'it adds' if len(names) == 1 else 'they add'} more."
     yield Finding("log-unchecked", file, None, names, message, (advice,), severity="error" if none else "warning")
 
 
 def stranger_findings(file: str, log: LogColumns) -> Iterator[Finding]:
     for name in log.strangers:
         message = f"the column {quoted(name)} was not compared, since the schema gives no {name.casefold()}"
-        advice = f"Say what it holds with --column {quoted(name)} --as KIND, or pass --ignore {quoted(name)}."
+        naming = Worded(f"--column {quoted(name)} --as KIND", python=f"column={quoted(name)} and as_=")
+        advice = "Say what it holds with " + naming + ", or pass " + flag("ignore", [name]) + "."
         yield Finding("log-unchecked", file, None, (name,), message, (advice,), severity="warning")
 
 
@@ -135,13 +136,12 @@ def _coarseness(file: str, tally: LogTally, is_first: bool) -> str | None:
             return problem
         raise DotscoreError(
             f"{column} {problem}. With terms of this size float32 may lose that much, but so may a bug. "
-            "Say how near it must be with --tolerance."
+            "Say how near it must be with " + flag("tolerance") + "."
         )
     if tally.excused.rounding and holding == "probability" and unit >= 1:
-        raise DotscoreError(
-            f"{column} holds only whole numbers, like labels, so it is too coarse to test. If it holds decisions, "
-            f"name it with --column and pass --as decision. {MORE_DIGITS if is_first else 'Or log more digits.'}"
-        )
+        problem = f"{column} holds only whole numbers, like labels, so it is too coarse to test. "
+        advice = "If it holds decisions, name it with " + flag("column") + " and pass " + flag("as", "decision") + ". "
+        raise DotscoreError(problem + advice + (MORE_DIGITS if is_first else "Or log more digits."))
     if tally.excused.rounding and unit >= size:
         return f"is rounded to {plain(float(f'{unit:.1g}'))}, and {extent}"
     return None

@@ -35,7 +35,7 @@ def _after_filling(trial: Trial) -> Iterator[Suspect]:
         for each in search(trial.filled):
             cells = {index: later(read) for index, read in each.bug.cells.items()}
             bug = replace(each.bug, cells=cells, changes=list(map(later, each.bug.changes)))
-            yield replace(each, does=f"{each.does}, once empty cells are filled", bug=bug)
+            yield replace(each, does=each.does + ", once empty cells are filled", bug=bug)
 
 
 def _two_bugs(trial: Trial) -> Iterator[Suspect]:
@@ -58,7 +58,7 @@ def _two_bugs(trial: Trial) -> Iterator[Suspect]:
             continue
         if rest.evidence(second, rest.differing) > 0:
             or_else = second.or_else and replace(second.or_else, bug=first.bug + second.or_else.bug)
-            does, bug = f"{first.does}, and {second.does}", first.bug + second.bug
+            does, bug = first.does + ", and " + second.does, first.bug + second.bug
             yield replace(second, does=does, bug=bug, or_else=or_else, parts=(first, second))
             return
 

@@ -33,7 +33,7 @@ from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.decision import FirstBand
 from dotscore_cli.core.links import LINKS
 from dotscore_cli.schema.findings import Cause
-from dotscore_cli.schema.wording import counted, listed, plain, quoted, rescaling
+from dotscore_cli.schema.wording import counted, flag, listed, plain, quoted, rescaling
 
 LINK, BIAS = Cause("link"), Cause("bias")
 MOST_CLASSES = 50
@@ -213,7 +213,7 @@ def cut_off(trial: Trial) -> Iterator[Suspect]:
         def cut(values: Floats, error: Floats, _: Computed) -> tuple[Floats, Floats]:
             return whole(np.round(values / unit, 6)) * unit, error
 
-        does = f"rounds {how}, and not to the nearest; if that is meant, pass --tolerance {unit:g}"
+        does = f"rounds {how}, and not to the nearest; if that is meant, pass " + flag("tolerance", unit)
         return Suspect(UNKNOWN, does, judge=replace(judge, steps=(*judge.chain, cut)))
 
     yield suspect("down", np.floor)
@@ -226,7 +226,7 @@ def padded(trial: Trial) -> Iterator[Suspect]:
     """Zeros that were printed claim a precision, so they are held to it; but they may only fill a column."""
     if (judge := without_padding(trial)) and isinstance(judge.tolerance, Precision):
         unit = 10.0**judge.tolerance.place
-        does = f"rounds to {unit:g}, and prints zeros after that; if that is meant, pass --tolerance {unit / 2:g}"
+        does = f"rounds to {unit:g}, and prints zeros after that; if that is meant, pass " + flag("tolerance", unit / 2)
         yield Suspect(UNKNOWN, does, judge=judge)
 
 
