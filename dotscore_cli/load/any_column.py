@@ -1,6 +1,7 @@
 """Some rows' cells, held so that any feature can read any column, as a swap or a bug would have it do."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,7 @@ class AnyColumn:
     ) -> None:
         """`typed` has the text of any columns whose values do not show it, such as words among numbers."""
         self.reader, self.values, self.notation, self._texts = reader, values, notation, dict(typed or {})
+        self._worded = {*self._texts, *values.categories}
 
     def __len__(self) -> int:
         return len(self.values)
@@ -49,6 +51,17 @@ class AnyColumn:
         """The slots of a category `feature` that these columns' cells fall in, one column after another."""
         if list(columns) == [feature]:
             return self.values[feature]
-        texts = (self.text(column) if rows is None else self.text(column).take(arrow_of(rows)) for column in columns)
+        texts = (self._text_for(feature, column, np.arange(len(self)) if rows is None else rows) for column in columns)
         slots, which = self.reader.distinct_slots(feature, pa.concat_arrays(texts), self.notation)
         return np.where(slots < 0, self.reader.contract.columns[feature].unknown_slot, slots)[which]
+
+    def _text_for(self, feature: int, column: int, rows: Ints) -> pa.Array:
+        """Each different cell is matched in Python, so the numbers that equal no category are spelled as one."""
+        contract = self.reader.contract
+        if column in self._worded or not (categories := contract.columns[feature].categories):
+            return self.text(column).take(arrow_of(rows))
+        listed = [float(sense) for sense in categories.by_sense if isinstance(sense, Decimal)]
+        numbers = self.values[column][rows]
+        may_fit = np.isin(numbers, [*listed, *contract.empties.numbers]) | ~np.isfinite(numbers)
+        texts = pa.concat_arrays([pa.array([UNLISTED]), as_text(pa.array(numbers[may_fit], from_pandas=True))])
+        return texts.take(arrow_of(may_fit.cumsum() * may_fit))
