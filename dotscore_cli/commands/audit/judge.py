@@ -62,7 +62,11 @@ def _require_testable(audit: Audit, questions: Questions) -> None:
     for grouping in audit.groupings if questions.min_ratio is not None else ():
         if grouping.against is None or math.isnan(grouping.against.ratio[0]):
             problem = f"no group of {FEWEST_ROWS} rows or more in {grouping.column} gets {audit.favourable}"
-            raise DotscoreError(flag("min_ratio") + f" has nothing to test, as {problem}. Give more rows.")
+        elif sum(not group.segment.is_small for group in grouping.groups) < 2:
+            problem = f"{grouping.column} has no two groups of {FEWEST_ROWS} rows or more"
+        else:
+            continue
+        raise DotscoreError(flag("min_ratio") + f" has nothing to test, as {problem}. Give more rows.")
 
 
 def _finding(rule: str, columns: Sequence[str], message: str, *advice: str, error: bool = False) -> Finding:
@@ -104,7 +108,7 @@ def _ranked(audit: Audit, whole: Discrimination) -> list[tuple[str, float, float
 def _low_auc(audit: Audit, whole: Discrimination, limit: float | None) -> Iterator[Finding]:
     if limit is None:
         return
-    below, advice = "below " + flag("min_auc", plain(limit)), "Look at the features' slopes, or fit the model again."
+    below, advice = "below " + flag("min_auc", float(limit)), "Look at the features' slopes, or fit the model again."
     if sure := whole.auc < limit:
         sure = can_judge(whole) and whole.interval[1] < limit
         message = f"the AUC is {auc_text(whole)}, " + below
@@ -197,7 +201,7 @@ def _shifted(audit: Audit, limit: float | None) -> Iterator[Finding]:
     if audit.reference is None:
         return
     most, z, periods = SHIFTED if limit is None else limit, shift_bar(audit), _judged_periods(audit)
-    above = "above " + (plain(most) if limit is None else flag("max_psi", plain(limit)))
+    above = "above " + (plain(most) if limit is None else flag("max_psi", float(limit)))
     for place, shift in sorted(enumerate(audit.reference.shifts), key=lambda pair: -pair[1].stability.index):
         moved = [each for each in periods if has_moved(each.shifts[place], most, z)]
         start = f"{shift.name} has shifted from {audit.reference.name}: its PSI is "
@@ -229,7 +233,7 @@ def _low_ratios(audit: Audit, limit: float | None) -> Iterator[Finding]:
     judged = [[group for group in each.groups if not group.segment.is_small] for each in audit.groupings]
     z = beyond_chance(sum(len(groups) * (len(groups) - 1) for groups in judged))  # any group might have come top
     least = FOUR_FIFTHS if limit is None else limit
-    below = "below " + (plain(least) if limit is None else flag("min_ratio", plain(limit)))
+    below = "below " + (plain(least) if limit is None else flag("min_ratio", float(limit)))
     for grouping, groups in zip(audit.groupings, judged, strict=True):
         for group in sorted((each for each in groups if each.ratio[0] < least), key=lambda each: each.ratio[0]):
             assert group.rate and grouping.against  # noqa: PT018
