@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import jinja2
 
@@ -38,6 +39,22 @@ def report_page(
     notes: Sequence[str] = ON_CONTRIBUTIONS,
 ) -> str:
     """`notes` say how to read it."""
+    return _rendered(
+        "report", provenance=provenance, summary=summary, rows=rows, title=title, notes=notes, version=__version__
+    )
+
+
+def notebook_html(sheets: Sequence[Sheet]) -> str:
+    """One element, to stand in another program's page."""
+    return _rendered("notebook", sheets=sheets)
+
+
+def _rendered(template: str, **values: object) -> str:
+    return inert(_environment().get_template(f"{template}.html.jinja").render(values), "&#{};")
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -50,8 +67,4 @@ def report_page(
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.tests["plot"] = lambda block: isinstance(block, Plot)
     environment.filters["frame"] = PlotFrame.of
-    template = environment.get_template("report.html.jinja")
-    page = template.render(
-        provenance=provenance, summary=summary, rows=rows, title=title, notes=notes, version=__version__
-    )
-    return inert(page, "&#{};")
+    return environment
