@@ -1,6 +1,5 @@
 """`dotscore explain`."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from dotscore_cli.render.shown import Shown
 
 Format = Literal["table", "markdown", "html", "csv", "tsv", "jsonl", "parquet"]
-USUAL_LIMIT = 10
 
 
 def explain(
@@ -52,44 +50,33 @@ def explain(
     chosen = writing.format(format_, RECORD_FORMATS if request.long and not format_ else get_args(Format))
     request.refuse_clashes("explain", chosen)
     loaded, dataset = reading.schema(schema, tell), reading.dataset(data)
-    tables = chosen == "html" or not (chosen in RECORD_FORMATS or request.summary)
-    if tables and request.limit is None and (request.pick or not request.spans):  # rows that are named are all wanted
-        request = replace(request, limit=USUAL_LIMIT)
 
     from dotscore_cli.cli.running import running
+    from dotscore_cli.commands.explain.tables import omissions, with_usual_limit
     from dotscore_cli.render.shown import Shown
 
+    if tables := chosen == "html" or not (chosen in RECORD_FORMATS or request.summary):
+        request = with_usual_limit(request)
     features = len(contributions_of(loaded.schema))
     shown = Shown.asked(request.top, request.sort, None if chosen in RECORD_FORMATS else features)
     with running(loaded, dataset, request, writing, chosen) as (run, output):
         _write(loaded, run, shown, output)
-    if request.top is None and shown.top:
-        tell(f"Listed the {shown.top} largest of {features:,} features. --top K lists more, and --top 0 lists all.")
-    if tables and run.more and request.limit:
-        rows = f"the {request.pick or 'first'} {counted(request.limit, 'row')}"
-        tell(f"Showed {rows}, and there are more: use --limit N (0 for all), --row, --where or --format csv.")
+    for note in omissions(run, shown, tables):
+        tell(note)
     return DONE
 
 
 def _write(loaded: SchemaFile, run: "Run", shown: "Shown", output: Output) -> None:
     from dotscore_cli.commands.explain import job
-    from dotscore_cli.commands.explain.records import long_records, wide_records
-    from dotscore_cli.commands.explain.sheets import explanation_sheet
-    from dotscore_cli.commands.explain.summary import summary_records, summary_sheet
+    from dotscore_cli.commands.explain.records import explain_records
+    from dotscore_cli.commands.explain.tables import sheets_of
 
-    explainer = job.explainer_for(run, shown)
-    records = output.format in RECORD_FORMATS
     if output.format == "html":
-        _write_report(loaded, run, explainer, output)
-    elif run.request.summary:
-        if (summary := job.summary(run, shown)) and records:
-            output.records(lambda encode: [encode(summary_records(summary))])
-        elif summary:
-            output.sheets([summary_sheet(summary)])
-    elif records:
-        output.records(partial(long_records, run, shown) if run.request.long else partial(wide_records, run))
+        _write_report(loaded, run, job.explainer_for(run, shown), output)
+    elif output.format in RECORD_FORMATS:
+        output.records(partial(explain_records, run, shown))
     else:
-        output.sheets(map(explanation_sheet, job.explanations(run, explainer)))
+        output.sheets(sheets_of(run, shown))
 
 
 def _write_report(loaded: SchemaFile, run: "Run", explainer: "Explainer", output: Output) -> None:

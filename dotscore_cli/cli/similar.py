@@ -7,9 +7,9 @@ import typer
 
 from dotscore_cli.cli.data_file import DataFile
 from dotscore_cli.cli.exits import DONE, tell
-from dotscore_cli.cli.explain import USUAL_LIMIT
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.cli.writing import Bom, Output, OutputPath, Writing
+from dotscore_cli.commands.score.request import USUAL_LIMIT
 from dotscore_cli.load.dataset import Dataset
 from dotscore_cli.render.overwriting import RECORD_FORMATS, Destination, refuse_loss
 from dotscore_cli.schema.errors import DotscoreError

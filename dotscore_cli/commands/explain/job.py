@@ -59,7 +59,7 @@ def _explained(run: Run, explainer: Explainer, batches: Iterable[Rows]) -> Itera
 def _label(run: Run, row: Rows) -> Label:
     cells = (as_text(column)[0].as_py() for column in run.identity.columns(row))
     first, *kept = zip(run.identity.names, cells, strict=True)
-    return Label(int(row.numbers[0]), None if run.model.schema.id is None else first, dict(kept))
+    return Label(int(row.numbers[0]), None if run.scan.layout.id is None else first, dict(kept))
 
 
 def _summarised(run: Run, shown: Shown, batches: Iterable[Rows]) -> Summary | None:

@@ -19,6 +19,15 @@ from dotscore_cli.scan.plan import Rows
 WIDE_GROWTH, LONG_GROWTH = 2, 12
 
 
+def explain_records(run: Run, shown: Shown, encode: Callable[[Flat], Encoded]) -> Iterable[Encoded]:
+    if run.request.summary:
+        from dotscore_cli.commands.explain import job
+        from dotscore_cli.commands.explain.summary import summary_records
+
+        return [encode(summary_records(summary))] if (summary := job.summary(run, shown)) else []
+    return long_records(run, shown, encode) if run.request.long else wide_records(run, encode)
+
+
 def wide_records(run: Run, encode: Callable[[Flat], Encoded]) -> Iterator[Encoded]:
     names = [f"contribution_{name}" for name in run.model.contributions]
     return stream_records(run, run.rows(growth=WIDE_GROWTH), partial(_wide, run, names), encode)

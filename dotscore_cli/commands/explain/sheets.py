@@ -8,7 +8,7 @@ from dotscore_cli.commands.explain import explanation as data
 from dotscore_cli.commands.explain.term_table import cell_text, given_cells, opened_groups, term_table
 from dotscore_cli.render.figures import Figures, given, probability
 from dotscore_cli.render.sheet import Column, Line, Sheet, Table, Text
-from dotscore_cli.schema.wording import flag, listed, plain
+from dotscore_cli.schema.wording import Worded, flag, listed, plain
 
 MOST_TRACED = 12
 DOUBTS = {
@@ -118,7 +118,12 @@ def _what_if(what_if: data.Edits, after: data.Outcome) -> Blocks:
 
 
 def _flips(flips: data.Flips) -> Blocks:
-    columns = [Column("to flip, --set", left=True), Column("now"), Column("change"), Column("decision")]
+    columns = [
+        Column(Worded("to flip, --set", python="to flip, set"), left=True),
+        Column("now"),
+        Column("change"),
+        Column("decision"),
+    ]
     if doubts := any(flip.doubt for flip in flips.flips):
         columns.append(Column("but", left=True))
     lines = []

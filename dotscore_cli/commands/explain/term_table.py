@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dotscore_cli.commands.explain.explanation import Cell, Contribution, Explanation, LookedUp, Product
 from dotscore_cli.render.figures import WATERFALL_COLUMNS, Figures, given, waterfall
 from dotscore_cli.render.sheet import Column, Line, Table, Text
-from dotscore_cli.schema.wording import listed, plain
+from dotscore_cli.schema.wording import flag, listed, plain
 
 # A bias this many times the features' whole span gets no bar, as it would flatten theirs.
 DWARFS = 3
@@ -49,7 +49,7 @@ def given_cells(explanation: Explanation) -> Iterator[Text]:
         cells = [f"{name} = {shown(cell)}" for name, cell in explanation.given.items()]
         yield Text(f"Computed from {listed(cells, most=MOST_GIVEN)}.", "note")
     if not explanation.attributed and any(line.parts == () for line in explanation.terms):
-        yield Text("A line with no weight adds up a group of terms, which --trace lists.", "note")
+        yield Text("A line with no weight adds up a group of terms, which " + flag("trace", True) + " lists.", "note")
 
 
 def _workings(

@@ -31,7 +31,7 @@ def _parts(run: Run, rows: Rows) -> Parts:
     if run.model.link and rows.scored.linked is not None:
         outputs[run.model.link.column] = rows.scored.linked
     suffixes = [f"_{name}" for name in run.model.schema.classes] or [""]
-    yield Block([name + suffix for name in outputs for suffix in suffixes], np.hstack(list(outputs.values())))
+    yield Block([name + suffix for name in outputs for suffix in suffixes], np.concatenate([*outputs.values()], 1))
     yield from decision_fields(run, rows)
 
 

@@ -7,9 +7,10 @@ from dotscore_cli.render.overwriting import RECORD_FORMATS
 from dotscore_cli.schema import options as kinds
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.options import Keep, Option, RowName, Span
-from dotscore_cli.schema.wording import Worded, flag
+from dotscore_cli.schema.wording import FRAME_OR_FILE, Worded, flag
 
 MOST_REASONS = 1000
+USUAL_LIMIT = 10  # rows, in tables for people
 
 RejectsTo = Annotated[
     Any, Option(kinds.PATH_OR_FUNCTION, "Write bad rows here, with line and reason, and go on.", "FILE", reach="python")
@@ -95,7 +96,7 @@ class Request:
     flip: Annotated[
         bool,
         Option(
-            kinds.SWITCH, "List each feature's smallest change that flips the decision.", only="explain", reach="shell"
+            kinds.SWITCH, "List each feature's smallest change that flips the decision.", only="explain", reach="python"
         ),
     ] = False
     top: Annotated[
@@ -106,7 +107,7 @@ class Request:
         str | None, Option(kinds.one_of("schema", "size"), "The order of the features.", only="explain")
     ] = None
     summary: Annotated[
-        bool, Option(kinds.SWITCH, "Sum up the whole file, by feature.", only="explain", reach="shell")
+        bool, Option(kinds.SWITCH, "Sum up the whole file, by feature.", only="explain", reach="python")
     ] = False
     long: Annotated[bool, Option(kinds.SWITCH, "Write a record for each row and feature.", only="explain")] = False
     subject: Annotated[
@@ -117,7 +118,7 @@ class Request:
         str | None, Option(kinds.NAME, "Explain the log-odds against this class.", "NAME", only="explain")
     ] = None
     trace: Annotated[
-        bool, Option(kinds.SWITCH, "Show each group's terms, and each layer's values.", only="explain", reach="shell")
+        bool, Option(kinds.SWITCH, "Show each group's terms, and each layer's values.", only="explain", reach="python")
     ] = False
 
     @property
@@ -137,14 +138,15 @@ class Request:
                 flag("against") + " and " + flag("baseline") + " each say what to compare with. Keep one."
             )
         if self.summary and format_ != "html" and (given := self._given("flip", "trace", "long", "reasons", "keep")):
-            raise DotscoreError(f"--summary is about the whole file, and {given} is about single rows. Keep one.")
+            problem = flag("summary") + " is about the whole " + FRAME_OR_FILE + ", and " + given
+            raise DotscoreError(problem + " is about single rows. Keep one.")
         if format_ not in RECORD_FORMATS:
             if self.long:
-                raise DotscoreError(
-                    f"--long makes records, and {format_} is for reading. Use --format csv, jsonl or parquet."
-                )
+                way = Worded("Use --format csv, jsonl or parquet.", python="Use explain().")
+                raise DotscoreError(flag("long") + f" makes records, and {format_} is for reading. " + way)
         elif given := self._given("flip", "trace"):
-            raise DotscoreError(f"{given} has no place in a {format_} record. Use --format table, markdown or html.")
+            way = Worded(f"{format_} record. Use --format table, markdown or html", "record. Use contribution_table()")
+            raise DotscoreError(given + " has no place in a " + way + ".")
         elif not (self.long or self.summary) and (given := self._given("top", "sort")):
             raise DotscoreError(
                 Worded(
