@@ -57,6 +57,7 @@ def files_only(advice: str) -> Worded:
 
 
 FRAME_OR_FILE = Worded("file", python="frame")
+IF_TRUSTED = "Pass " + flag("trust", True) + " if you know where it came from"
 IN_FULL = Worded("--format json", python=".figures")
 
 

@@ -15,6 +15,7 @@ from dotscore_cli.convert.r.model import Rows, convert_rds
 from dotscore_cli.convert.r.session import r_session
 from dotscore_cli.schema.errors import DotscoreError, require_extra
 from dotscore_cli.schema.types import Schema
+from dotscore_cli.schema.wording import IF_TRUSTED
 
 
 def import_rds(request: ImportRequest) -> Imported:
@@ -58,7 +59,7 @@ def _require_trust(request: ImportRequest, what: str) -> None:
     Path(request.path).open("rb").close()  # so that a file which is not there says so first
     if not request.trust:
         problem = f"{request.path}: loading {what} runs any code that it holds"
-        raise DotscoreError(f"{problem}. Pass --trust if you know where it came from.")
+        raise DotscoreError(f"{problem}. " + IF_TRUSTED + ".")
 
 
 def _rows(request: ImportRequest) -> Rows | None:

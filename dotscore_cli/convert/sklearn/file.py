@@ -13,7 +13,7 @@ import joblib
 from sklearn.exceptions import InconsistentVersionWarning
 
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.wording import listed
+from dotscore_cli.schema.wording import IF_TRUSTED, listed
 
 # skops does not vouch for these, which ordinary fitted models hold. They only keep or compute numbers.
 PLAIN_MODULES = re.compile(
@@ -42,10 +42,8 @@ def load_estimator(path: str, trust: bool) -> tuple[Any, tuple[str, ...]]:
     with Path(path).open("rb") as file, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         if not is_skops and not trust:
-            raise DotscoreError(
-                f"{path}: loading a pickle runs any code that it holds. Pass --trust if you know where it came "
-                "from, or save the model with skops.io.dump as a .skops file."
-            )
+            ways = IF_TRUSTED + ", or save the model with skops.io.dump as a .skops file."
+            raise DotscoreError(f"{path}: loading a pickle runs any code that it holds. " + ways)
         try:
             model = _from_skops(path, file.read(), trust) if is_skops else joblib.load(file)
         except DotscoreError:
@@ -72,8 +70,7 @@ def _from_skops(path: str, content: bytes, trust: bool) -> Any:
         # Trees are among what skops doubts, and trusting them would only lead to another refusal.
         if (other := OTHER_FAMILY.search(outline.decode())) and b'"sklearn.feature_selection.' not in outline:
             raise DotscoreError(f"{path} holds a {other[1]}, which is no linear model or MLP.")
-        advice = "Pass --trust if you know where it came from."
-        raise DotscoreError(f"{path} holds {listed(doubtful)}, and loading that could run code. {advice}")
+        raise DotscoreError(f"{path} holds {listed(doubtful)}, and loading that could run code. " + IF_TRUSTED + ".")
     return skops.io.loads(content, trusted=unknown)
 
 

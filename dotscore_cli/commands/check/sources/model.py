@@ -70,7 +70,8 @@ def _imported(spec: SourceSpec, schema: Schema, trust: bool) -> Imported:
             if offsets and not request.as_written:  # statsmodels, which proves them on its training rows
                 return import_model(replace(request, offsets=tuple(offsets)))
         hint = " A file of rows belongs under data." * request.as_written
-        raise UnreadableError(None, "the model cannot be read", f"{error}{hint}") from error
+        reason = error.args[0] if isinstance(error, DotscoreError) else str(error)
+        raise UnreadableError(None, "the model cannot be read", reason + hint) from error
 
 
 def _offsets(schema: Schema) -> list[str]:
