@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from dotscore_cli.load.batch import Reader
 
 MOST_SHARED = 5000  # keys, as there is no end to them where an object's keys are ids
+_resolved = cache(resolve_name)
 
 
 @contextmanager
@@ -83,7 +85,7 @@ def _call(function: str, source: Source, contract: Contract | None) -> Any:
     if source.options.no_header and not source.format.is_sheet:
         raise DotscoreError(f"--no-header is for CSV and TSV, and {source.name} names its own columns. Leave it out.")
     stored = contract and contract.without(source.path_cells)
-    return resolve_name(f"{__package__}.{function}")(source, stored)
+    return _resolved(f"{__package__}.{function}")(source, stored)
 
 
 def _with_path(header: Header, source: Source, contract: Contract | None) -> Header:

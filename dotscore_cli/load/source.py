@@ -60,6 +60,7 @@ class ReadOptions:
     by_name: bool = False
     piece_size: int | None = None  # in bytes
     may_be_empty: bool = False  # no rows give an empty result, and no finding
+    id_optional: bool = False  # a frame that lacks the id gets row numbers
     fragment: bool = False  # these are some of the rows, so their numbers mean nothing and none is the last
     vectors: str | None = None  # the JSON key whose lists are wanted as numbers, and need not keep their digits
     among_others: bool = False  # so a column's type must not depend on its values

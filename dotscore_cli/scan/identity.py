@@ -27,7 +27,7 @@ class Identity:
                         self.kept.setdefault(position, spelled.get(position, header.names[position]))
             else:
                 raise DotscoreError(flag("keep") + f": no column of {header.file} matches {quoted(pattern)}.")
-        self.names = ["row" if contract.id is None else contract.id, *self.kept.values()]
+        self.names = ["row" if layout.id is None or contract.id is None else contract.id, *self.kept.values()]
 
     def columns(self, rows: Rows) -> list[pa.Array]:
         first = arrow_of(rows.numbers) if self._id is None else rows.texts[self._id]

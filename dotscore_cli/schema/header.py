@@ -16,6 +16,9 @@ from dotscore_cli.schema.wording import FRAME_OR_FILE, Worded, closest, flag, li
 MOST_RENAMES = 20
 OTHER_ID = ", or name another id column with " + Worded("--id.", "id=. If it is a pandas index, call reset_index().")
 
+# Where rows name their own columns, and not all alike: the first row with each list of names, and that list.
+Variants = tuple[tuple[int, tuple[str, ...]], ...]
+
 
 @dataclass(frozen=True)
 class Header:
@@ -26,6 +29,8 @@ class Header:
     names: tuple[str, ...]
     ordered: bool = True
     extra: int = 0  # the last so many, such as partition columns, count only where they are named, and have no place
+    id_optional: bool = False  # rows that have nothing in the id's place go by their numbers
+    variants: Variants = ()
     types: tuple[Any, ...] = field(default=(), compare=False)  # of the first columns; the rest are text
     rows: int | None = field(default=None, compare=False)  # where the file says
 
@@ -74,6 +79,22 @@ class Match(NamedTuple):
 
 
 def match_header(contract: Contract, header: Header, by_name: bool) -> Match:
+    if not header.variants:
+        return _match(contract, header, by_name)
+    whole, findings = _match(contract, header, by_name=True), dict[RuleId, Finding]()
+    if whole.layout and whole.layout.id is None:
+        contract = _without_id(contract)
+    for row, names in header.variants:
+        match = _match(contract, replace(header, names=names, id_optional=False), by_name)
+        for finding in match.findings:
+            findings.setdefault(finding.rule, replace(finding, message=f"row {row}: " + finding.message))
+        if match.layout is None:
+            return Match(tuple(findings.values()), match.found, None)
+    layout = whole.layout and whole.layout._replace(by_position=whole.layout.features)  # no one order was used
+    return Match(tuple(findings.values()) or whole.findings, whole.found, layout)
+
+
+def _match(contract: Contract, header: Header, by_name: bool) -> Match:
     pinned = contract.pinned if header.ordered and not by_name else None
     required = contract.required
     expected = list(dict.fromkeys([*(pinned or ()), *required]))
@@ -95,6 +116,8 @@ def match_header(contract: Contract, header: Header, by_name: bool) -> Match:
     findings = [_duplicate(header, name, places[name]) for name in doubtful]
     strangers = [name for position, name in enumerate(own) if position not in claims] if by_name else unexpected
     renames = _renames(missing, strangers)
+    if header.id_optional and contract.id in {*missing}.difference(contract.names, renames) and not unexpected:
+        return _match(_without_id(contract), header, by_name)
     findings += _absences(header, contract, missing, renames)
     unexpected = [name for name in unexpected if name not in renames.values()]
     if 0 in others and header.ordered and header.names[0] in unexpected and may_be_index(header.names[0]):
@@ -116,6 +139,10 @@ def match_header(contract: Contract, header: Header, by_name: bool) -> Match:
         spare=spare,
     )
     return Match(tuple(findings), place, layout)
+
+
+def _without_id(contract: Contract) -> Contract:
+    return replace(contract, id=None, pinned=contract.pinned and tuple(n for n in contract.pinned if n != contract.id))
 
 
 def _places(expected: Sequence[str], header: Header, exact: bool) -> dict[str, list[int]]:

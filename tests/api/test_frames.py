@@ -118,8 +118,9 @@ def test_a_pandas_index_is_no_column():
     frame = pd.DataFrame({"id": list("abc"), "x": [1, 2, 3], "y": 1}).iloc[[2, 0]]
     for shaped in (frame, frame.rename_axis("y"), frame.set_index(["x", "id"], drop=False), pa.table(frame)):
         assert score(PAIR, shaped).to_pydict() == {"id": ["c", "a"], "score": [16, 12]}
+    assert score(PAIR, frame.set_index("id")).to_pydict() == {"row": [1, 2], "score": [16, 12]}
     with pytest.raises(DriftError, match="there is no column id") as caught:
-        score(PAIR, frame.set_index("id"))
+        score(PAIR, frame.set_index("id"), id="id")
     assert "reset_index()" in caught.value.__notes__[0]
     assert "Drop it, or allow the column with ignore=['index']" in str(check(PAIR, frame.reset_index()))
 
@@ -211,7 +212,6 @@ def test_no_rows_give_an_empty_table_but_fail_a_check(make):
     ("data", "message"),
     [
         (np.ones((2, 1)), "order cannot be checked"),
-        ({"x": [1]}, r"pyarrow.table\(columns\)"),
         ("rows.csv", "Read the file first"),
         (pd.Series({"x": 1}), "For one row"),
         (pl.Series([1]), "of type Series"),

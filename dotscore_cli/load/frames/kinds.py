@@ -1,7 +1,8 @@
 """Tables in memory. Each kind gives its names at once, and as Arrow only the columns that are asked for."""
 
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
@@ -10,6 +11,8 @@ import pyarrow as pa
 
 from dotscore_cli.load.batch import UNNAMED_INDEX, Wanted
 from dotscore_cli.load.buffers import cell_text
+from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.wording import quoted
 
 # How many rows, and a way to get the wanted columns of them, which may be left to another thread.
 Slice = tuple[int, Callable[[], pa.RecordBatch]]
@@ -17,6 +20,7 @@ Slice = tuple[int, Callable[[], pa.RecordBatch]]
 FOREIGN = {"Object", "Int128", "UInt128"}
 # Its stream copies nothing, but may give these as views, from which pyarrow cannot take rows.
 WITH_VIEWS = {"Array", "Binary", "List", "Struct"}
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Frame(Protocol):
@@ -64,6 +68,23 @@ class PolarsFrame:
             )
         table = frame.to_arrow() if kinds & WITH_VIEWS else pa.RecordBatchReader.from_stream(frame).read_all()
         return slices_of(table, wanted.most_rows)
+
+
+def names_of(labels: Iterable[object]) -> tuple[str, ...]:
+    names = tuple(map(str, labels))
+    if SURROGATE.search("".join(names)):
+        broken = next(filter(SURROGATE.search, names))
+        raise DotscoreError(f"the column name {broken!a} is not valid Unicode. Rename the column.")
+    return names
+
+
+def not_unicode(column: str) -> DotscoreError:
+    return DotscoreError(f"column {quoted(column)} holds text that is not valid Unicode. Decode it again.")
+
+
+def is_a(data: object, module: str, name: str) -> bool:
+    """A library that has not been imported cannot have made `data`, so none is imported here."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
 def slices_of(table: pa.Table | pa.RecordBatch, size: int) -> Iterator[Slice]:

@@ -1,6 +1,5 @@
-"""Reads a pandas DataFrame a column at a time, by position, so that its index and its other columns play no part."""
+"""Reads a pandas DataFrame a column at a time, so that its index and its other columns play no part."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,22 +11,17 @@ import pyarrow as pa
 
 from dotscore_cli.load.batch import Wanted
 from dotscore_cli.load.buffers import arrow_of, cell_text
-from dotscore_cli.load.frames.kinds import Slice, one_array
+from dotscore_cli.load.frames.kinds import Slice, names_of, not_unicode, one_array
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.wording import quoted
-
-SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class PandasFrame:
     def __init__(self, frame: pd.DataFrame) -> None:
         if frame.columns.nlevels > 1:
             raise DotscoreError("the frame's columns have several levels. Give each column one name.")
-        self._frame = frame
-        self.names: tuple[str, ...] = tuple(map(str, frame.columns.tolist()))
+        self._frame, self._labels = frame, frame.columns.tolist()
+        self.names: tuple[str, ...] = names_of(self._labels)
         self.length: int | None = len(frame)
-        if broken := next(filter(SURROGATE.search, self.names), None):
-            raise DotscoreError(f"the column name {broken!a} is not valid Unicode. Rename the column.")
 
     def slices(self, wanted: Wanted) -> Iterator[Slice]:
         only_numbers = set(wanted.numbers).difference(wanted.texts, wanted.categories)
@@ -39,16 +33,17 @@ class PandasFrame:
             yield min(size, length - start), partial(_batch, columns, slice(start, start + size))
 
     def _column(self, position: int, only_number: bool, copied: bool) -> Any:
-        series = self._frame.iloc[:, position]
+        label = self._labels[position]  # by which a column is fetched in a fifth of the time
+        is_plain = isinstance(label, str) and self._frame.columns.is_unique
+        series = self._frame[label] if is_plain else self._frame.iloc[:, position]
         kind = series.dtype
         if only_number and isinstance(kind, np.dtype) and kind.kind in "fiu" and kind.isnative and kind.itemsize <= 8:
             return series.to_numpy()  # NaN is an empty cell already, and needs no search to become null
         try:
             # A result that shared the frame's memory would change when the frame did.
-            return _arrow(series.copy() if copied else series)
+            return series_array(series.copy() if copied else series)
         except UnicodeError as error:
-            name = quoted(self.names[position])
-            raise DotscoreError(f"column {name} holds text that is not valid Unicode. Decode it again.") from error
+            raise not_unicode(self.names[position]) from error
 
 
 def _batch(columns: Sequence[Any], rows: slice) -> pa.RecordBatch:
@@ -56,10 +51,10 @@ def _batch(columns: Sequence[Any], rows: slice) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
 
 
-def _arrow(series: pd.Series) -> pa.Array | pa.ChunkedArray:
+def series_array(series: pd.Series) -> pa.Array | pa.ChunkedArray:
     """A column with no Arrow type of its own becomes text, and is then read as a CSV file's would be."""
     if isinstance(series.dtype, pd.CategoricalDtype):
-        codes, categories = series.array.codes, one_array(_arrow(pd.Series(series.dtype.categories)))
+        codes, categories = series.array.codes, one_array(series_array(pd.Series(series.dtype.categories)))
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories)
     if not isinstance(series.dtype, pd.IntervalDtype | pd.PeriodDtype):
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):

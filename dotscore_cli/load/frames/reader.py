@@ -1,8 +1,7 @@
 """Reads the rows of a table in memory, for the same loop that reads files."""
 
 import os
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -13,11 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dotscore_cli.load.batch import Batch, Deferred, Wanted, require_cells
-from dotscore_cli.load.frames.kinds import (
-    ArrowFrame,
-    Frame,
-    PolarsFrame,
-)
+from dotscore_cli.load.frames.dicts import DictFrame, frame_of_dict, frame_of_rows
+from dotscore_cli.load.frames.kinds import ArrowFrame, Frame, PolarsFrame, is_a
 from dotscore_cli.load.source import InputFormat, Source
 from dotscore_cli.schema.contract import Contract
 from dotscore_cli.schema.errors import DotscoreError
@@ -72,7 +68,9 @@ class FrameReader:
     def __init__(self, source: FrameSource) -> None:
         self._source = source
         self._notation = Notation(source.options.decimal) if source.options.decimal else PLAIN
-        self.header = Header(source.name, None, source.frame.names)
+        frame = source.frame
+        variants = frame.variants if isinstance(frame, DictFrame) else ()
+        self.header = Header(source.name, None, frame.names, id_optional=source.options.id_optional, variants=variants)
 
     def pieces(self, wanted: Wanted) -> Iterator[Deferred]:
         for length, cells in self._source.frame.slices(wanted):
@@ -131,30 +129,29 @@ def _usual(column: pa.Array, only_category: bool) -> pa.Array:
 
 
 def frame_of(data: Any) -> Frame:
-    """A library that has not been imported cannot have made `data`, so none is imported here."""
     if isinstance(data, pa.Table | pa.RecordBatch):
         return ArrowFrame(data)
-    if _is(data, "polars", "DataFrame") or _is(data, "polars", "LazyFrame"):
-        return PolarsFrame(data, lazy=_is(data, "polars", "LazyFrame"))
-    if _is(data, "pandas", "DataFrame"):
+    if isinstance(data, Mapping):
+        return frame_of_dict(data)
+    if isinstance(data, list | tuple):
+        return frame_of_rows(data)
+    if is_a(data, "polars", "DataFrame") or is_a(data, "polars", "LazyFrame"):
+        return PolarsFrame(data, lazy=is_a(data, "polars", "LazyFrame"))
+    if is_a(data, "pandas", "DataFrame"):
         from dotscore_cli.load.frames.pandas_frame import PandasFrame
 
         return PandasFrame(data)
-    if _is(data, "pyspark.sql", "DataFrame"):
+    if is_a(data, "pyspark.sql", "DataFrame"):
         advice = "Score it with dotscore_cli.spark, or bring it here with .toArrow()."
         raise DotscoreError(f"a Spark DataFrame is not in this process's memory. {advice}")
-    if hasattr(type(data), "__arrow_c_stream__") and not _is(data, "pandas", "Series"):
+    if hasattr(type(data), "__arrow_c_stream__") and not is_a(data, "pandas", "Series"):
         with suppress(pa.ArrowInvalid):  # a stream of one column
             return ArrowFrame(pa.RecordBatchReader.from_stream(data).read_all())
     raise DotscoreError(_not_a_frame(data))
 
 
-def _is(data: object, module: str, name: str) -> bool:
-    return isinstance(data, getattr(sys.modules.get(module), name, ()))
-
-
 def _not_a_frame(data: object) -> str:
-    if _is(data, "numpy", "ndarray"):
+    if is_a(data, "numpy", "ndarray"):
         return (
             "a NumPy array is not a table with named columns, so its order cannot be checked. Name the columns "
             "in the order in which the array was built, as in pandas.DataFrame(array, columns=[...])."
@@ -162,8 +159,7 @@ def _not_a_frame(data: object) -> str:
     advice = ""
     if isinstance(data, str | os.PathLike):
         advice = " Read the file first, or score it with the dotscore command."
-    elif isinstance(data, dict | list):
-        advice = " Make one with pyarrow.table(columns) or pyarrow.Table.from_pylist(rows)."
-    elif _is(data, "pandas", "Series"):
+    elif is_a(data, "pandas", "Series"):
         advice = " For one row, use frame.iloc[[position]]."
-    return f"the rows must be a pandas, Polars or Arrow table, and this is of type {type(data).__name__}.{advice}"
+    problem = "the rows must be a pandas, Polars or Arrow table, a dict or a list of dicts"
+    return f"{problem}, and this is of type {type(data).__name__}.{advice}"
