@@ -18,7 +18,7 @@ from dotscore_cli.load.schema_file import read_schema
 from dotscore_cli.render.findings import report_text
 from dotscore_cli.render.overwriting import Destination, format_of, refuse_loss
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.findings import DriftError, Report
+from dotscore_cli.schema.findings import DriftError
 
 
 def audit(
@@ -83,10 +83,7 @@ def audit(
         except DriftError as error:
             if chosen in forms:
                 raise
-            # Nothing was audited, so no --allow can pass it.
-            return Gating(gating.output).conclude(
-                Report(error.findings, (schema,), (), None), Form(chosen, report_text, {})
-            )
+            return Gating(gating.output).conclude(job.unaudited(loaded, error), Form(chosen, report_text, {}))
     assert done is not None
     report, result = done
     figures = audit_json(result) if chosen == "json" else {}

@@ -12,7 +12,6 @@ from dotscore_cli.cli.gating import Form, GateFormat, Gating, ReportFormat
 from dotscore_cli.cli.progress import progress
 from dotscore_cli.commands.check import job
 from dotscore_cli.commands.check.job import Checking
-from dotscore_cli.commands.check.sources.specs import SourceSpec, specs_of
 from dotscore_cli.commands.check.targets import tasks_of
 from dotscore_cli.load.reading import Reading
 from dotscore_cli.load.schema_file import SchemaFile
@@ -47,13 +46,7 @@ def check(
     chosen = format_of(gating.output, get_args(ReportFormat), format_)
 
     def prepare(loaded: SchemaFile, named: Sequence[Sequence[str]], unchecked: bool) -> job.Task:
-        healthy = checking.profile_for(loaded.schema, loaded.path)
-        sources = None
-        if specs := (*specs_of(loaded), *map(SourceSpec.of, checking.source)):
-            from dotscore_cli.commands.check.sources.job import Sources
-
-            sources = Sources(loaded, tuple({(spec.file, spec.part): spec for spec in specs}.values()), checking.trust)
-        return job.Task(reading.adjusted(loaded), list(map(reading.dataset, named)), unchecked, healthy, sources)
+        return checking.task(loaded, reading, list(map(reading.dataset, named)), unchecked)
 
     tasks, errors = tasks_of(paths or (), prepare)
     if checking.source and len(tasks) + len(errors) > 1:

@@ -8,10 +8,10 @@ import typer
 
 from dotscore_cli.cli.gating import Form, Gating
 from dotscore_cli.cli.progress import progress
+from dotscore_cli.commands.diff.request import Comparing
 from dotscore_cli.load.reading import Reading
 from dotscore_cli.render.overwriting import Destination, format_of, refuse_loss
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.options import PERCENT, Option
 
 Format = Literal["text", "markdown", "json", "github", "sarif", "junit"]
 
@@ -20,13 +20,7 @@ def diff(
     old: Annotated[str, typer.Argument(metavar="OLD", help="A schema, or REF:path as git spells it.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The same, after the change.")],
     *,
-    data: Annotated[
-        list[str] | None,
-        typer.Option("--data", metavar="DATA", help="Score these rows under both, by name. Repeatable."),
-    ] = None,
-    max_flips: Annotated[
-        float | None, Option(PERCENT, "Fail if more than this share of decisions flips.", "PERCENT")
-    ] = None,
+    asked: Comparing,
     format_: Annotated[
         Format | None,
         typer.Option("--format", metavar="FORMAT", help="text (default), markdown, json, github, sarif or junit."),
@@ -48,14 +42,13 @@ def diff(
     from dotscore_cli.commands.diff.revisions import read_revisions
 
     chosen = format_of(gating.output, get_args(Format), format_)
-    if max_flips is not None and not data:
-        raise DotscoreError("--max-flips needs rows to flip. Add --data FILE.")
     if reading.no_header:
         raise DotscoreError("diff matches the data to both schemas by name, so it needs a header.")
     before, after = read_revisions(old, new)
-    rows = job.Data(replace(reading, by_name=True).dataset(data), reading.id_column, max_flips) if data else None
-    inputs, schemas = [old, new, *(rows.rows.inputs if rows else ())], [it.schema for it in (before, after) if it]
+    data = asked.data and reading.dataset(asked.data)
+    inputs, schemas = [old, new, *(data.inputs if data else ())], [it.schema for it in (before, after) if it]
     refuse_loss([Destination(gating.output, chosen)], inputs, schemas, reading.options())
     with progress() as counter:
-        report, result = job.diff(before, after, rows, counter.show if counter else None)
+        shown = counter.show if counter else None
+        report, result = job.diff(before, after, replace(asked, data=data), reading.id_column, shown)
     return gating.conclude(report, Form(chosen, partial(diff_text, result, chosen), diff_json(result)))

@@ -18,7 +18,6 @@ from dotscore_cli.commands.verify.request import Asked
 from dotscore_cli.load.reading import Reading
 from dotscore_cli.render.overwriting import ENDINGS, RECORD_FORMATS, Destination, format_of, refuse_loss
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.findings import DriftError, Report
 from dotscore_cli.schema.options import Judging
 
 if TYPE_CHECKING:
@@ -66,9 +65,8 @@ def verify(
     page, rows = (output, None) if pages and not (asked.keep or bom) else (None, output)
     chosen = format_of(page or "-", get_args(PageFormat), format_)
     gating, rows_format = Gating(page or "-", judging), Writing(rows or "-", bom).format(None, RECORD_FORMATS)
-    by_name = replace(reading, by_name=True)
-    loaded, source = reading.schema(schema, tell), by_name.dataset(log)
-    scores = None if asked.scores is None else by_name.dataset(asked.scores)
+    loaded, source = reading.schema(schema, tell), reading.dataset(log)
+    scores = None if asked.scores is None else reading.dataset(asked.scores)
 
     from dotscore_cli.commands.verify import job
     from dotscore_cli.commands.verify.report import verify_json, verify_markdown, verify_page, verify_text
@@ -77,13 +75,8 @@ def verify(
     outputs += [Destination(page, chosen)] if page else []
     refuse_loss(outputs, [schema, *source.inputs, *(scores.inputs if scores else ())], [loaded.schema], source.options)
     asked = replace(asked, scores=scores)
-    try:
-        with _rows_to(rows, rows_format, bom) as sink, progress() as counter:
-            report, mismatches = job.verify(
-                loaded, source, asked, sink, counter.show if counter else None, reading.ignore
-            )
-    except DriftError as error:
-        report, mismatches = Report(error.findings, (schema,), (), None), []
+    with _rows_to(rows, rows_format, bom) as sink, progress() as counter:
+        report, mismatches = job.verify(loaded, source, asked, sink, counter.show if counter else None, reading.ignore)
     forms: dict[str, Callable[..., str]] = {"markdown": verify_markdown, "html": partial(verify_page, loaded)}
     conclude = gating.conclude_aside if rows == "-" else gating.conclude
     return conclude(report, Form(chosen, partial(forms.get(chosen, verify_text), mismatches), verify_json(mismatches)))
@@ -94,6 +87,7 @@ def _rows_to(path: str | None, format_: str, bom: bool) -> Iterator["Sink | None
     """A reader that leaves early, as `head` does, ends the rows but not the verdict."""
     from dotscore_cli.commands.verify.job import Sink
     from dotscore_cli.render.files import open_output
+    from dotscore_cli.render.records import distinct
     from dotscore_cli.render.writers import open_writer
 
     if path is None:
@@ -105,4 +99,4 @@ def _rows_to(path: str | None, format_: str, bom: bool) -> Iterator["Sink | None
             with suppress(BrokenPipeError):
                 writer.write(encoded)
 
-        yield Sink(writer.encode, write)
+        yield Sink(lambda records: writer.encode(distinct(records)), write)

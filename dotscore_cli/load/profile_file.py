@@ -30,16 +30,19 @@ def usual_path(schema_path: str) -> str:
     return str(Path(schema_path).with_suffix(PROFILE_ENDING))
 
 
-def find_profile(schema: Schema, schema_path: str | None, named: str | None) -> ProfileFile | None:
+def find_profile(schema: Schema, schema_path: str, named: str | ProfileFile | None) -> ProfileFile | None:
     """The profile that is `named`, or else the one beside the schema, if there is one."""
-    if named is not None:
-        return read_profile(named, schema)
-    if schema_path is not None and os.path.lexists(beside := usual_path(schema_path)):
-        return read_profile(beside, schema)
-    return None
+    if named is None:
+        named = usual_path(schema_path)
+        if not os.path.lexists(named):
+            return None
+    found = named if isinstance(named, ProfileFile) else read_profile(named)
+    if misfits := list(found.profile.misfits(schema)):
+        raise DotscoreError(f"{found.path} is a profile of other features: {'; '.join(misfits)}. {AGAIN}")
+    return found
 
 
-def read_profile(path: str, schema: Schema) -> ProfileFile:
+def read_profile(path: str) -> ProfileFile:
     with Path(path).open("rb") as file:
         content = file.read(MAX_PROFILE_SIZE + 1)
     if len(content) > MAX_PROFILE_SIZE:
@@ -55,6 +58,4 @@ def read_profile(path: str, schema: Schema) -> ProfileFile:
     for column in (*profile.features, *profile.scores):
         if any(a[1] > b[1] or a[2] > b[2] for a, b in pairwise(column.quantiles or ())):
             raise DotscoreError(f"{path}: the quantiles of {column.name} do not rise. {AGAIN}")
-    if misfits := list(profile.misfits(schema)):
-        raise DotscoreError(f"{path} is a profile of other features: {'; '.join(misfits)}. {AGAIN}")
     return ProfileFile(path, profile)

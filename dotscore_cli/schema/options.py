@@ -195,6 +195,8 @@ ROW = OptionKind(str, _needing("a row's number or id", _is_name, lambda name: _r
 SPANS = OptionKind(list[str], _read_spans, _parse_spans)
 PERCENT = OptionKind(str, _needing("a percentage from 0 to 100", partial(_is_up_to, 100), float), _parse_percent)
 PATH = OptionKind(str, _needing("a file's path", lambda value: isinstance(value, str | os.PathLike), os.fspath))
+PATHS = NAMES._replace(read=_several(PATH.read))
+PATH_OR_OBJECT = OptionKind(str, lambda value: value)
 PATHS_OR_FRAME = OptionKind(list[str], lambda value: value)
 PATH_OR_FUNCTION = OptionKind(
     str, _needing("a function to give the table of bad rows to, such as a list's append", callable, lambda value: value)

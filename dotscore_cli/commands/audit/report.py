@@ -39,10 +39,16 @@ NOTES = (
 )
 
 
+def audit_sheets(audit: Audit, full: bool) -> list[Sheet]:
+    """The answers in brief, and then a sheet for each question."""
+    return [Sheet("", tuple(_verdict(audit))), *Sheets(audit, full)]
+
+
 def audit_text(audit: Audit, report: Report, screen: Screen) -> str:
-    verdict = verdict_line(report, screen) + sheet_text(Sheet("", tuple(_verdict(audit))), screen)
-    sheets = (sheet_text(sheet, screen) for sheet in Sheets(audit, full=False))
-    return "\n".join(filter(None, [verdict, findings_text(report.findings, screen), *sheets]))
+    brief, *sheets = (sheet_text(sheet, screen) for sheet in audit_sheets(audit, full=False))
+    return "\n".join(
+        filter(None, [verdict_line(report, screen) + brief, findings_text(report.findings, screen), *sheets])
+    )
 
 
 def audit_markdown(audit: Audit, report: Report, _: Screen) -> str:

@@ -28,8 +28,10 @@ class Questions:
         tuple[str, ...], Option(kinds.NAMES, "Compare the groups in this column. Repeatable.", "COLUMN", name="group")
     ] = ()
     favourable: Annotated[str | None, Option(kinds.NAME, "The decision that people want.", "DECISION")] = None
-    # A path. The front end puts its SchemaFile here.
-    challenger: Annotated[Any, Option(kinds.PATH, "Compare with this schema, on the same rows.", "SCHEMA")] = None
+    # A path or a schema. The front end puts its SchemaFile here.
+    challenger: Annotated[
+        Any, Option(kinds.PATH_OR_OBJECT, "Compare with this schema, on the same rows.", "SCHEMA")
+    ] = None
     bands: Annotated[int, Option(kinds.count(1, 1000), "Cut the scores into N bands; 10 by default.", "N")] = 10
     min_auc: Annotated[float | None, Option(kinds.number(0.7, 1), "Fail if the AUC is below this.", "X")] = None
     max_psi: Annotated[float | None, Option(kinds.number(0.25), "Fail if a PSI is above this.", "X")] = None

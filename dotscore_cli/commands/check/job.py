@@ -6,19 +6,19 @@ NumPy and pyarrow are imported only on the way to reading rows, so that a check 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from dotscore_cli.commands.check.sources.specs import SourceSpec
+from dotscore_cli.commands.check.sources.specs import SourceSpec, specs_of
 from dotscore_cli.load.dataset import Dataset
 from dotscore_cli.load.profile_file import ProfileFile, find_profile
 from dotscore_cli.load.readers import headers_of
+from dotscore_cli.load.reading import Reading
 from dotscore_cli.load.schema_file import SchemaFile
 from dotscore_cli.schema.contract import Contract, contract_of
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import Finding, Report, Stabilities
 from dotscore_cli.schema.header import Header, match_header
-from dotscore_cli.schema.options import NAMES, PATH, SWITCH, Option
-from dotscore_cli.schema.types import Schema
+from dotscore_cli.schema.options import PATH_OR_OBJECT, PATHS, SWITCH, Option
 from dotscore_cli.schema.wording import flag, listed
 
 if TYPE_CHECKING:
@@ -28,27 +28,31 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Checking:
     header_only: Annotated[bool, Option(SWITCH, "Check headers and code, and no row, example or model.")] = False
+    # A path. The Python API may put a ProfileFile here.
     profile: Annotated[
-        str | None, Option(PATH, "Hold the values to this profile, not the one beside the schema.", "FILE")
+        Any, Option(PATH_OR_OBJECT, "Hold the values to this profile, not the one beside the schema.", "FILE")
     ] = None
     source: Annotated[
-        tuple[str, ...],
-        Option(NAMES, "Check the order here too, as in features.py:NAME. Repeatable.", "SPEC", reach="shell"),
+        tuple[str, ...], Option(PATHS, "Check the order here too, as in features.py:NAME. Repeatable.", "SPEC")
     ] = ()
-    trust: Annotated[bool, Option(SWITCH, "Load a listed pickle or .rds file, which runs its code.", reach="shell")] = (
-        False
-    )
+    trust: Annotated[bool, Option(SWITCH, "Load a listed pickle or .rds file, which runs its code.")] = False
 
     def __post_init__(self) -> None:
         if self.header_only and (model := next((x for x in self.source if SourceSpec.of(x).is_model), None)):
-            raise DotscoreError(f"{model} is a model, and --header-only reads none. Keep one.")
+            raise DotscoreError(f"{model} is a model, and " + flag("header_only", True) + " reads none. Keep one.")
         if self.header_only and self.profile is not None:
             raise DotscoreError(
                 flag("profile") + " is for values, and " + flag("header_only", True) + " reads none. Keep one."
             )
 
-    def profile_for(self, schema: Schema, path: str | None) -> ProfileFile | None:
-        return None if self.header_only else find_profile(schema, path, self.profile)
+    def task(self, loaded: SchemaFile, reading: Reading, datasets: Sequence[Dataset], unchecked: bool) -> "Task":
+        healthy = None if self.header_only else find_profile(loaded.schema, loaded.path, self.profile)
+        sources = None
+        if specs := (*specs_of(loaded), *map(SourceSpec.of, self.source)):
+            from dotscore_cli.commands.check.sources.job import Sources
+
+            sources = Sources(loaded, tuple({(spec.file, spec.part): spec for spec in specs}.values()), self.trust)
+        return Task(reading.adjusted(loaded), datasets, unchecked, healthy, sources)
 
 
 class Task(NamedTuple):

@@ -14,18 +14,23 @@ from dotscore_cli.render.screen import Screen
 from dotscore_cli.render.sheet import Column, Line, Sheet, Table, Text
 from dotscore_cli.render.terminal import sheet_text
 from dotscore_cli.schema.findings import Report
-from dotscore_cli.schema.wording import agreeing, counted, share
+from dotscore_cli.schema.wording import IN_FULL, agreeing, counted, share
 
 MOST_CHANGES, MOST_CAUSES = 60, 10
 
 Blocks = Iterator[Table | Text]
 
 
-def diff_text(difference: Difference, format_: str, report: Report, screen: Screen) -> str:
+def diff_sheets(difference: Difference, report: Report) -> list[Sheet]:
     title = f"{difference.old} → {difference.new}" if difference.old else difference.new
     sheets = [Sheet(title, tuple(_changes(difference, report)))]
     if effect := difference.effect:
         sheets.append(Sheet(f"effect on {counted(effect.rows, 'row')}", tuple(_effect(effect))))
+    return sheets
+
+
+def diff_text(difference: Difference, format_: str, report: Report, screen: Screen) -> str:
+    sheets = diff_sheets(difference, report)
     if format_ == "markdown":
         return "\n".join(map(sheet_markdown, [_verdict(report), *sheets]))
     return "\n".join([*(sheet_text(sheet, screen) for sheet in sheets), report_text(report, screen)])
@@ -68,7 +73,7 @@ def _changes(difference: Difference, report: Report) -> Blocks:
         )
         yield Table((Column("changed", left=True), Column("old"), Column("new")), lines)
         if (more := len(difference.changes) - MOST_CHANGES) > 0:
-            yield Text(f"There are {more:,} more, which --format json lists.", "note")
+            yield Text(f"There are {more:,} more, which " + IN_FULL + " lists.", "note")
     else:
         others = any(finding.file == difference.new for finding in report.findings)
         yield Text("No weight or setting has changed." if others else "Nothing has changed.")

@@ -12,12 +12,12 @@ from dotscore_cli.schema.wording import quoted
 ENDINGS = (".yaml", ".yml", ".json")
 
 
-def read_revisions(old: str, new: str) -> tuple[SchemaFile | None, SchemaFile]:
+def read_revisions(old: str | SchemaFile, new: str | SchemaFile) -> tuple[SchemaFile | None, SchemaFile]:
     """The old one is None if the schema is certainly new."""
-    before, after = _read(old), _read(new)
+    before, after = (_read(each) if isinstance(each, str) else each for each in (old, new))
     if after is None:
         raise DotscoreError(f"{new}: there is no such file in that revision.")
-    if before is None and (doubt := _doubt(old, after)):
+    if before is None and (doubt := _doubt(str(old), after)):
         raise DotscoreError(f"{old}: there is no such file in that revision. {doubt}")
     return before, after
 

@@ -1,7 +1,9 @@
 """`dotscore profile`: what healthy data looks like, and which of its columns look alike."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +31,21 @@ class Profiled:
     alike_count: int
     compared: int  # how many features were compared with each other
 
+    def notes(self, place: str = "") -> Iterator[str]:
+        features = len(self.profile.features)
+        yield f"Profiled {counted(features, 'feature')} over {counted(self.profile.rows, 'row')}{place}."
+        if self.compared < features:
+            yield f"Only the first {self.compared:,} were compared with each other."
+        if self.alike_count:
+            yield f"{counted(self.alike_count, 'pair')} may be too alike to tell apart in a file of this size:"
+            for first, pairs in groupby(self.alike, key=lambda pair: pair[0]):
+                yield f"  {first} and {' or '.join(second for _, second in pairs)}"
+            if more := self.alike_count - len(self.alike):
+                yield f"  and {more:,} more"
+            yield "dotscore verify finds a swap of these, from a log of production's scores."
 
-def profile(run: Run, most_pairs: int) -> Profiled:
+
+def profile(run: Run, most_pairs: int = 200) -> Profiled:
     schema, sample = run.model.schema, CellSample(run.model)
 
     def text(rows: Rows, index: int, taken: Ints) -> pa.Array:

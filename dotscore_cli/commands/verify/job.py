@@ -25,12 +25,12 @@ from dotscore_cli.core.arrays import Floats
 from dotscore_cli.core.model import Model
 from dotscore_cli.load.dataset import Dataset
 from dotscore_cli.load.schema_file import SchemaFile
-from dotscore_cli.render.records import Block, Field, Flat, distinct, labels
+from dotscore_cli.render.records import Block, Field, Flat, labels
 from dotscore_cli.scan.fault_counts import FaultCounts
 from dotscore_cli.scan.identity import Identity
 from dotscore_cli.scan.loop import Progress, Scan
 from dotscore_cli.scan.plan import Assessed
-from dotscore_cli.schema.findings import Cause, Finding, Report
+from dotscore_cli.schema.findings import Cause, DriftError, Finding, Report
 from dotscore_cli.schema.wording import flag
 
 # A row is then scored, explained and compared.
@@ -53,13 +53,22 @@ def verify(
     progress: Progress | None = None,
     ignore: Sequence[str] = (),
 ) -> tuple[Report, list[Mismatch]]:
-    """Reads the logged columns first, to judge how finely they were printed, and then the whole log."""
-    with ExitStack() as stack:
-        scores = asked.scores and stack.enter_context(asked.scores.rereadable())
-        log = Log(Model(loaded.schema), stack.enter_context(source.rereadable()), scores, asked, ignore)
-        comparer = Comparer(log, *judges_of(log, asked.tolerance))
-        with log.open(progress) as scan:
-            findings, mismatches = _compare(log, scan, comparer, asked.keep, sink)
+    """Reads the logged columns first, to judge how finely they were printed, and then the whole log.
+
+    There is no result at all if drift kept the log from being read.
+    """
+    try:
+        with ExitStack() as stack:
+            source, scores = (
+                each and stack.enter_context(each.with_options(by_name=True).rereadable())
+                for each in (source, asked.scores)
+            )
+            log = Log(Model(loaded.schema), source, scores, asked, ignore)
+            comparer = Comparer(log, *judges_of(log, asked.tolerance))
+            with log.open(progress) as scan:
+                findings, mismatches = _compare(log, scan, comparer, asked.keep, sink)
+    except DriftError as error:
+        return Report(error.findings, (loaded.path,), (), None), []
     findings += [*log.findings, *stranger_findings(log.results_file, log.columns)]
     files = tuple(dict.fromkeys([*(scores.files if scores else ()), *source.files]))
     return Report(tuple(findings), (loaded.path,), files, scan.rows_read), mismatches
@@ -145,7 +154,7 @@ def differing_records(batch: ComparedBatch, log: LogColumns, identity: Identity)
         else:
             fields += _numbers(result.names, compared.logged[taken], compared.expected[taken])
     fields += _numbers(log.contributions, contributions.logged, contributions.expected)
-    return distinct(Flat(fields))
+    return Flat(fields)
 
 
 @np.errstate(over="ignore")

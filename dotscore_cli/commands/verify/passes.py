@@ -48,6 +48,7 @@ class Log:
                 flag("scores") + " joins rows by their id, and the schema has none. Name it with " + flag("id") + "."
             )
         else:
+            self.source, scores = (each.with_options(id_optional=False) for each in (source, scores))
             ids = Contract((), model.contract.id)
             self.columns = LogColumns(model, _header(scores, ids), asked, ignore)
             with self._open(model if self._where else ids) as scan:
