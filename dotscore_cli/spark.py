@@ -1,20 +1,26 @@
 """`score` and `explain` on a Spark DataFrame: the order is checked on the driver, and each batch scored where it is."""
 
-import re
 from collections.abc import Iterator, Mapping
-from typing import Any
-from urllib.parse import unquote
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Unpack
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dotscore_cli.api import frames as frames
+from dotscore_cli.api import keywords
+from dotscore_cli.api.calls import showing_keywords
 from dotscore_cli.api.findings import in_python_terms
 from dotscore_cli.api.frames import SchemaLike
+from dotscore_cli.commands.score.baselines import average_of
 from dotscore_cli.load.batch import UNNAMED_INDEX, Wanted
+from dotscore_cli.load.buffers import as_text
 from dotscore_cli.load.frames.kinds import Frame, Slice, slices_of
+from dotscore_cli.load.frames.spark_csv import require_own_names
+from dotscore_cli.scan.stray_rows import TOTAL
 from dotscore_cli.schema.errors import DotscoreError, require_extra
 from dotscore_cli.schema.findings import DriftError, Finding
-from dotscore_cli.schema.names import fold
 from dotscore_cli.schema.wording import quoted
 
 require_extra("spark", "dotscore_cli.spark")
@@ -24,24 +30,21 @@ from pyspark.sql.pandas.types import from_arrow_schema  # noqa: E402
 
 __all__ = ["explain", "score"]
 
-MOST_HEADERS = 100  # reading each takes a job
 
-
-def score(schema: SchemaLike, df: DataFrame, **keywords: Any) -> DataFrame:
+@showing_keywords
+def score(schema: SchemaLike, df: DataFrame, **given: Unpack[keywords.SparkScoreKeywords]) -> DataFrame:
     """Each row's id, score, probability and decision, with the bits that `dotscore score` gives.
 
     Drift in the columns raises `DriftError` at once. A bad row fails the action that reaches it, with its rule and id.
-    The keywords are by_name, id, ignore, decimal, keep, reasons, baseline and classes.
+    `baseline` is a table or a file on the driver. Only its average is sent to the executors.
     """
-    return _mapped("score", schema, df, keywords)
+    return _mapped("score", schema, df, given)
 
 
-def explain(schema: SchemaLike, df: DataFrame, **keywords: Any) -> DataFrame:
-    """Each row's contributions and score.
-
-    It takes the keywords of `score`, and also set, class_, versus, long, top and sort.
-    """
-    return _mapped("explain", schema, df, keywords)
+@showing_keywords
+def explain(schema: SchemaLike, df: DataFrame, **given: Unpack[keywords.SparkExplainKeywords]) -> DataFrame:
+    """Each row's contributions and score. It raises what `score` does."""
+    return _mapped("explain", schema, df, given)
 
 
 class _Outline:
@@ -70,44 +73,20 @@ class _Fragment:
         self.length: int | None = len(batch)
 
     def slices(self, wanted: Wanted) -> Iterator[Slice]:
+        if wanted.id is not None:
+            _require_real_rows(self.names[wanted.id], self._batch.column(str(wanted.id)))
         return slices_of(self._batch.select(wanted.labels), wanted.most_rows)
 
 
-def _csv_relations(df: DataFrame) -> Iterator[Any]:
-    """The CSV tables that a DataFrame is read from. Spark Connect keeps its plans on the server, and shows none."""
-    if "_jdf" in vars(df):
-        leaves = df._jdf.queryExecution().analyzed().collectLeaves()
-        for leaf in map(leaves.apply, range(leaves.size())):
-            relation = leaf.relation() if leaf.nodeName() == "LogicalRelation" else None
-            is_files = relation and relation.getClass().getSimpleName() == "HadoopFsRelation"
-            if relation and is_files and relation.fileFormat().toString() == "CSV":
-                yield relation
-
-
-def _require_own_names(df: DataFrame) -> None:
-    """Spark names a CSV file's columns by position, after its schema or the first file, which would hide a swap."""
-    for relation in _csv_relations(df):
-        pairs = relation.options().toList()
-        options = {pair._1().lower(): pair._2() for pair in map(pairs.apply, range(pairs.size()))}
-        if options.get("header", "").lower() != "true" or options.get("enforceschema", "").lower() == "false":
-            continue
-        if len(files := list(relation.inputFiles())) > MOST_HEADERS:
-            raise DotscoreError(
-                f"Spark reads these {len(files):,} CSV files by position, whatever their headers say. "
-                "Read them with enforceSchema=False, which checks each header."
-            )
-        names = list(relation.dataSchema().fieldNames())
-        folded = list(map(fold, names))
-        reader = df.sparkSession.read.options(
-            **{key: options[key] for key in options.keys() - {"path", "paths", "basepath", "inferschema"}}
-        )
-        for file in files:
-            path = re.sub(r"[][{}*?\\]", r"\\\g<0>", unquote(file))  # Spark takes a path for a pattern
-            for name, found in zip(names, reader.csv(path).columns, strict=False):
-                if fold(found) != fold(name) and fold(found) in folded:
-                    message = f"Spark reads the column {quoted(found)} as {quoted(name)}, since it goes by position"
-                    advice = "Put the columns back in order, or read this file apart, with no Spark schema."
-                    raise DriftError(Finding("column-order", file, 1, (name, found), message, (advice,)))
+def _require_real_rows(column: str, ids: pa.Array) -> None:
+    """No row is the last, so a row of totals may be any. Spark reads its label as null in a column of numbers."""
+    with suppress(DotscoreError):  # an id that has no form as text
+        ids = as_text(ids) if ids.null_count or not pa.types.is_integer(ids.type) else ids[:0].cast(pa.string())
+        if len(odd := ids.filter(pc.match_substring_regex(ids, rf"^\s*({TOTAL.pattern})?\s*$", ignore_case=True))):
+            label = odd[0].as_py().strip()
+            message = f"a row's {column} is {quoted(label) if label else 'empty'}, so it looks like a row of totals"
+            advice = "Filter it out or, if it is a real row, give it another id."
+            raise DriftError(Finding("totals-row", frames.NAME, None, (column,), message, (advice,)))
 
 
 def _mapped(command: str, schema: SchemaLike, df: DataFrame, given: Mapping[str, Any]) -> DataFrame:
@@ -115,12 +94,14 @@ def _mapped(command: str, schema: SchemaLike, df: DataFrame, given: Mapping[str,
         advice = f"For a table in memory, use dotscore_cli.{command}."
         raise DotscoreError(f"the rows must be a Spark DataFrame, and this is of type {type(df).__name__}. {advice}")
     with in_python_terms():
-        reading, request = frames.read_run(command, given, spark=True)
-        _, model = frames.prepare(schema, reading, request.classes)
+        reading, request = frames.read_run(f"spark.{command}", given)
+        model = frames.model_of(schema, reading, request.classes)
         if model.schema.id is None:
             raise DotscoreError("Spark has no row numbers, so the rows need an id. Pass id=, or give the schema one.")
-        _require_own_names(df)
-        request = frames.averaged(request, model, reading)  # the executors need only the baseline's average
+        require_own_names(df)
+        if request.baseline is not None:  # the executors need only its average
+            baseline = frames.dataset_of(request.baseline, reading, "<baseline>")
+            request = replace(request, baseline=average_of(model, baseline, skip_bad_rows=False))
 
     def records(frame: Frame) -> pa.Table:
         with in_python_terms():
