@@ -2,18 +2,28 @@
 
 __version__ = "0.2.0"
 __all__ = [
+    "DataProfile",
     "DotscoreError",
     "DriftError",
     "Finding",
     "Findings",
+    "GateResult",
     "Schema",
+    "Tables",
+    "Verification",
+    "audit",
     "check",
+    "contribution_table",
+    "diff",
     "explain",
+    "export",
     "from_sklearn",
     "from_statsmodels",
     "load_schema",
+    "profile",
     "save_schema",
     "score",
+    "verify",
 ]
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from dotscore_cli.render.escape import printable
+from dotscore_cli.render.findings import place_of
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError, Finding
 from dotscore_cli.schema.wording import for_python
@@ -18,6 +19,11 @@ class Findings(list[Finding]):
         self.warnings: list[Finding] = []
         for finding in findings:
             (self if finding.severity == "error" else self.warnings).append(finding)
+
+    @property
+    def passed(self) -> bool:
+        """Whether there is no error, as the results of the other gates say it."""
+        return not self
 
     def __repr__(self) -> str:
         return printable(str(DriftError(*self))) or "[]"
@@ -47,7 +53,7 @@ def in_python_terms() -> Iterator[None]:
 
 
 def _heading(finding: Finding) -> str:
-    return printable(f"{finding.file}: {finding.severity} [{finding.rule}] {finding.message}")
+    return f"{place_of(finding)}: {finding.severity} [{finding.rule}] {printable(finding.message)}"
 
 
 def _advice(finding: Finding) -> list[str]:
