@@ -14,6 +14,7 @@ from bench import Bench, header, row
 from data import NAMES
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -23,6 +24,8 @@ CATEGORIES = NAMES[-5:]
 LEVELS = np.array([f"level {number}" for number in range(8)])
 TRAINING_ROWS = 5000
 CORES = 2
+
+Job = Callable[[], object]
 
 
 def make_frame(rows: int, categories: list[str]) -> pd.DataFrame:
@@ -45,19 +48,28 @@ def fit(frame: pd.DataFrame, categories: list[str]) -> Pipeline:
     return make_pipeline(encode, LogisticRegression()).fit(sample, label)
 
 
-def race(title: str, target: float, pipeline: Pipeline, frame: object, bench: Bench, calls: int = 1) -> None:
+def race(title: str, target: float | None, ours: Job, theirs: Job, bench: Bench, calls: int = 1) -> None:
+    """Each job gives the same figures."""
+    np.testing.assert_allclose(ours(), theirs(), rtol=0, atol=1e-9)
+    turns = [[seconds(job, calls) for job in (ours, theirs)] for _ in range(bench.repeats)]
+    dotscore, peer = (statistics.median(times) for times in zip(*turns, strict=True))
+    times = (f"{taken * 1e3:,.{0 if taken > 0.01 else 2}f} ms" for taken in (dotscore, peer))
+    verdict = [f"{target}×", "yes" if peer >= target * dotscore else "**no**"] if target else []
+    row(title, *times, f"{peer / dotscore:.1f}×", *verdict)
+
+
+def race_to_score(title: str, target: float, pipeline: Pipeline, frame: object, bench: Bench, calls: int = 1) -> None:
+    """A pipeline takes no dicts, so its time includes making a frame of them."""
     schema = dotscore_cli.from_sklearn(pipeline)
-    np.testing.assert_allclose(
-        dotscore_cli.score(schema, frame)["probability"], pipeline.predict_proba(frame)[:, 1], rtol=0, atol=1e-12
-    )
-    jobs = [lambda: dotscore_cli.score(schema, frame), lambda: pipeline.predict_proba(frame)]
-    turns = [[seconds(job, calls) for job in jobs] for _ in range(bench.repeats)]
-    dotscore, sklearn = (statistics.median(times) for times in zip(*turns, strict=True))
-    times = (f"{taken * 1e3:,.{0 if taken > 0.01 else 2}f} ms" for taken in (dotscore, sklearn))
-    row(title, *times, f"{sklearn / dotscore:.1f}×", f"{target}×", "yes" if sklearn >= target * dotscore else "**no**")
+
+    def theirs() -> object:
+        rows = [frame] if isinstance(frame, dict) else frame
+        return pipeline.predict_proba(pd.DataFrame(rows) if isinstance(rows, list) else rows)[:, 1]
+
+    race(title, target, lambda: dotscore_cli.score(schema, frame)["probability"], theirs, bench, calls)
 
 
-def seconds(job: Callable[[], object], calls: int = 1) -> float:
+def seconds(job: Job, calls: int = 1) -> float:
     time.sleep(0.2)  # BLAS's threads keep a core busy for a while after the job before
     start = time.perf_counter()
     for _ in range(calls):
@@ -71,10 +83,46 @@ def api_table(bench: Bench) -> None:
     for kind, categories, target in (("numbers", [], 1), ("with categories", CATEGORIES, 3)):
         frame = make_frame(rows, categories)
         pipeline = fit(frame, categories)
-        race(f"{rows:,} in pandas, {kind}", target, pipeline, frame, bench)
+        race_to_score(f"{rows:,} in pandas, {kind}", target, pipeline, frame, bench)
+        dicts = frame[: rows // 10].to_dict("records")
+        race_to_score(f"{len(dicts):,} dicts, {kind}", 1, pipeline, dicts, bench)
         first = frame[:1]
-        race(f"1 in Arrow, {kind}", 3, pipeline, pa.Table.from_pandas(first), bench, calls=200)
-        race(f"1 in Polars, {kind}", 3, pipeline, pl.from_pandas(first), bench, calls=200)
+        ones = {"Arrow": pa.Table.from_pandas(first), "Polars": pl.from_pandas(first), "pandas": first}
+        for name, one in (ones | {"a dict": dicts[0]}).items():
+            race_to_score(f"1 in {name}, {kind}", 3, pipeline, one, bench, calls=200)
+    header("call", "dotscore", "pandas and scikit-learn", "speed-up")
+    for count in (1000, rows):
+        race_the_gates(frame[:count], pipeline, bench)
+
+
+def race_the_gates(frame: pd.DataFrame, pipeline: Pipeline, bench: Bench) -> None:
+    """Each peer works out only the figure that is compared."""
+    retrained = fit(frame[::-1][: len(frame) // 2], CATEGORIES)
+    old, new = map(dotscore_cli.from_sklearn, (pipeline, retrained))
+    chance = pipeline.predict_proba(frame)[:, 1]
+    log = frame.assign(probability=chance, bad=np.random.default_rng(3).random(len(frame)) < chance)
+
+    def described() -> float:
+        frame.drop(columns=CATEGORIES).quantile(np.linspace(0, 1, 21))
+        return sum(frame[name].value_counts().sum() for name in CATEGORIES) / len(CATEGORIES)
+
+    jobs = {
+        "verify": (
+            lambda: dotscore_cli.verify(old, log).figures["differing"],
+            lambda: (~np.isclose(pipeline.predict_proba(frame)[:, 1], log.probability)).sum(),
+        ),
+        "diff": (
+            lambda: dotscore_cli.diff(old, new, data=frame).figures["flips"],
+            lambda: (pipeline.predict(frame) != retrained.predict(frame)).sum(),
+        ),
+        "audit": (
+            lambda: dotscore_cli.audit(old, log, outcome="bad", ignore="probability").figures["auc"],
+            lambda: roc_auc_score(log.bad, pipeline.decision_function(frame)),
+        ),
+        "profile": (lambda: dotscore_cli.profile(old, frame).content.rows, described),
+    }
+    for name, (ours, theirs) in jobs.items():
+        race(f"`{name}`, {len(frame):,} rows", None, ours, theirs, bench)
 
 
 def spark_table(bench: Bench) -> None:
