@@ -162,7 +162,7 @@ def _run_of(
 ) -> tuple[Model, Dataset, Request]:
     reading, request = frames.read_run(call, given, format_)
     model = frames.model_of(schema, reading, request.classes)
-    if isinstance(data, list) and not data:  # no row is there to name the columns
+    if isinstance(data, list | tuple) and not data:  # no row is there to name the columns
         data = {name: [] for name in model.contract.pinned or model.contract.required}
     frame = frame_of(data)
     if request.baseline is data:

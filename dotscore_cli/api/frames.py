@@ -173,6 +173,7 @@ def _encoded(schema: Schema) -> bytes:
     return msgspec.msgpack.encode(plain, enc_hook=float)  # a weight may be one of NumPy's floats
 
 
+@lru_cache(KEPT)
 def _decoded(content: bytes) -> Schema:
     """A copy that later changes to the caller's schema cannot reach, held to the same rules as a file."""
     try:

@@ -12,7 +12,8 @@ from dotscore_cli.commands.audit.request import Questions
 from dotscore_cli.commands.check import job as checking
 from dotscore_cli.commands.diff.request import Comparing
 from dotscore_cli.commands.verify.request import Asked
-from dotscore_cli.load.frames.reader import frame_of
+from dotscore_cli.load.dataset import Dataset
+from dotscore_cli.load.frames.reader import FrameSource, frame_of
 from dotscore_cli.load.profile_file import find_profile
 from dotscore_cli.load.reading import Reading
 from dotscore_cli.render.records import Flat
@@ -61,7 +62,7 @@ def verify(schema: SchemaLike, log: Any, **given: Unpack[keywords.VerifyKeywords
         sink = job.Sink(lambda records: records, differing.append)
         report, mismatches = job.verify(loaded, source, asked, sink, ignore=reading.ignore)
     figures = verify_json(mismatches) if mismatches else None
-    return Verification(_judged(report, options), figures, verify_sheets(mismatches, report), differing)
+    return Verification(_judged(report, options, source), figures, verify_sheets(mismatches, report), differing)
 
 
 @showing_keywords
@@ -89,7 +90,7 @@ def diff(old: SchemaLike, new: SchemaLike, **given: Unpack[keywords.DiffKeywords
         report, difference = job.diff(before, after, asked, reading.id_column)
     stopped = before and asked.data and not difference.effect  # so "0 flips" would be no measurement
     figures = None if stopped else diff_json(difference)
-    return GateResult(_judged(report, options), figures, diff_sheets(difference, report))
+    return GateResult(_judged(report, options, asked.data), figures, diff_sheets(difference, report))
 
 
 @showing_keywords
@@ -125,10 +126,12 @@ def audit(schema: SchemaLike, frame: Any, **given: Unpack[keywords.AuditKeywords
     assert done is not None
     report, result = done
     return GateResult(
-        _judged(report, options), audit_json(result), *(audit_sheets(result, full) for full in (False, True))
+        _judged(report, options, data), audit_json(result), *(audit_sheets(result, full) for full in (False, True))
     )
 
 
-def _judged(report: Report, options: Keywords) -> Report:
+def _judged(report: Report, options: Keywords, data: Dataset | None = None) -> Report:
     judging = options.of(Judging)
+    if data and isinstance(data.sources[0], FrameSource):
+        report = replace(report, noun="frame")
     return report.judged(judging.allow, judging.strict)

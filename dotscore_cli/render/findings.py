@@ -73,7 +73,7 @@ def coverage(report: Report) -> str:
         checked += f"{',' if report.files else ' and'} {counted(len(report.sources), 'source')}"
     if report.files:
         read = "the header of" if report.rows is None else f"{counted(report.rows, 'row')} in"
-        checked += f" and {read} {counted(len(report.files), 'file')}"
+        checked += f" and {read} {counted(len(report.files), report.noun)}"
     if profiles := {stabilities.profile for stabilities in report.stabilities}:
         checked += f", with {counted(len(profiles), 'profile')}"
     if report.unread_models:

@@ -132,6 +132,7 @@ class Report:
     unknown: Mapping[str, int] = field(default_factory=dict)  # by feature, how many cells took that weight
     sources: tuple[str, ...] = ()  # a file for each source that was checked
     unread_models: int = 0
+    noun: str = "file"  # for each of `files`
 
     @property
     def errors(self) -> int:

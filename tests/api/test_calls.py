@@ -56,7 +56,7 @@ def assert_same_as_command(result, shell, arguments, names):
     def renamed(text):
         for path, name in names.items():
             text = text.replace(str(path), name)
-        return text
+        return text.replace("in 1 file", "in 1 frame")
 
     done = shell.run(*arguments, "--format", "json")
     document = json.loads(renamed(done.out))

@@ -118,12 +118,19 @@ def test_what_is_no_number_never_passes_for_one(x):
         assert [rule for rule, _ in found(PAIR, frame)] == ["bad-number"]
 
 
+def test_several_values_never_pass_for_one():
+    for frame in ({"x": pd.DataFrame({7: [1]})}, {"x": np.ones((2, 1))}, {"x": [["a"], "a"]}, {"x": iter("a")}):
+        assert {rule for rule, _ in found(NUMBER, frame)} == {"bad-number"}
+        assert {rule for rule, _ in found(CATEGORY, frame)} == {"unknown-category"}
+
+
 @pytest.mark.parametrize(
     ("frame", "message"),
     [
         ({"x": [1, 2], "y": [1]}, "'x' has 2 values, and 'y' has 1"),
         ({"x": pd.Series([1, 2]), "y": pd.Series([1, 2], index=[1, 0])}, "different indexes"),
         ([{"x": 1, "y": 2}, {"X": 1, "y": 2}], "both 'x' and 'X'"),
+        (pd.DataFrame({"x": [1], "y": [2]}).to_dict(), "every value in this dict is a dict"),
         ([(1, 2)], "of type tuple, so it has no names to check"),
         ({"x": "\udc80", "y": 1}, "'x' holds text that is not valid Unicode"),
     ],

@@ -1,6 +1,6 @@
 """Reads a dict, or a list of dicts, as a table. A cell is always fetched by its key, and never by its place."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from types import NoneType
@@ -34,22 +34,26 @@ class DictFrame:
         """`cells` gives the column at a position."""
         self.names, self.variants, self._cells = names, variants, cells
         self.length: int | None = length
-        self._arrays: dict[int, pa.Array] = {}  # for a job that reads the rows several times
+        self._arrays: dict[tuple[int, bool], pa.Array] = {}  # for a job that reads the rows several times
 
     def slices(self, wanted: Wanted) -> Iterator[Slice]:
-        for position in wanted.positions:
-            if position not in self._arrays:
-                try:
-                    self._arrays[position] = _column(self._cells(position))
-                except UnicodeError as error:
-                    raise not_unicode(self.names[position]) from error
-        arrays = [self._arrays[position] for position in wanted.positions]
+        arrays = [self._array(position, position in wanted.categories) for position in wanted.positions]
         return slices_of(pa.RecordBatch.from_arrays(arrays, names=wanted.labels), wanted.most_rows)
+
+    def _array(self, position: int, is_category: bool) -> pa.Array:
+        if (key := (position, is_category)) not in self._arrays:
+            try:
+                self._arrays[key] = _column(self._cells(position), is_category)
+            except UnicodeError as error:
+                raise not_unicode(self.names[position]) from error
+        return self._arrays[key]
 
 
 def frame_of_dict(data: Mapping[Any, Any]) -> DictFrame:
     """With any lone value it is one row. A list beside that is a cell, and nothing is repeated to fit it."""
     columns = list(data.values())
+    if columns and all(isinstance(cells, Mapping) for cells in columns):
+        raise DotscoreError("every value in this dict is a dict. Pass a list of rows, or a list for each column.")
     if not columns or not all(map(_is_column, columns)):
         return frame_of_rows([data])
     names, length = names_of(data), len(columns[0])
@@ -91,12 +95,12 @@ def _require_one_spelling(keys: Sequence[Any], in_every_row: set[Any]) -> None:
 
 
 def _is_column(cells: Any) -> bool:
-    return isinstance(cells, list | tuple | range | pa.Array | pa.ChunkedArray) or bool(getattr(cells, "shape", ()))
+    return isinstance(cells, list | tuple | range | pa.Array | pa.ChunkedArray) or len(getattr(cells, "shape", ())) == 1
 
 
-def _column(cells: Any) -> pa.Array:
+def _column(cells: Any, is_category: bool) -> pa.Array:
     if isinstance(cells, list):
-        return _of_objects(cells)
+        return _of_objects(cells, is_category)
     if isinstance(cells, pa.Array | pa.ChunkedArray):
         return one_array(cells)
     if is_a(cells, "pandas", "Series"):
@@ -108,10 +112,10 @@ def _column(cells: Any) -> pa.Array:
             return pa.array(cells.copy(), from_pandas=True)  # or the result would change when the array did
     if is_a(cells, "polars", "Series") and cells.dtype.is_float():  # whose items would forget their precision
         return cells.to_arrow()
-    return _of_objects(list(cells))
+    return _of_objects(list(cells), is_category)
 
 
-def _of_objects(cells: list[Any]) -> pa.Array:
+def _of_objects(cells: list[Any], is_category: bool) -> pa.Array:
     """A mixture becomes text, to be read as a file's is. pyarrow would bend it: True to 1.0, or 3 to a date."""
     if kind := PLAIN.get(frozenset(map(type, cells)) - {NoneType}):
         try:
@@ -124,6 +128,8 @@ def _of_objects(cells: list[Any]) -> pa.Array:
             array = pa.array(cells)
             if not pa.types.is_temporal(array.type) or array.to_pylist() == cells:
                 return array
+    if is_category and any(isinstance(cell, Iterable) and not isinstance(cell, str | bytes) for cell in cells):
+        return pa.nulls(len(cells), pa.list_(pa.string()))  # which is refused, where its text would pass for unknown
     return pa.array([None if cell is None else cell_text(cell) for cell in cells], pa.string())
 
 
