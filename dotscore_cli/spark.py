@@ -80,8 +80,10 @@ class _Fragment:
 
 def _require_real_rows(column: str, ids: pa.Array) -> None:
     """No row is the last, so a row of totals may be any. Spark reads its label as null in a column of numbers."""
+    if pa.types.is_integer(ids.type) and not ids.null_count:
+        return
     with suppress(DotscoreError):  # an id that has no form as text
-        ids = as_text(ids) if ids.null_count or not pa.types.is_integer(ids.type) else ids[:0].cast(pa.string())
+        ids = as_text(ids)
         if len(odd := ids.filter(pc.match_substring_regex(ids, rf"^\s*({TOTAL.pattern})?\s*$", ignore_case=True))):
             label = odd[0].as_py().strip()
             message = f"a row's {column} is {quoted(label) if label else 'empty'}, so it looks like a row of totals"

@@ -60,9 +60,12 @@ def verify(schema: SchemaLike, log: Any, **given: Unpack[keywords.VerifyKeywords
             asked = replace(asked, scores=frames.dataset_of(asked.scores, reading, "<scores>"))
         differing: list[Flat] = []
         sink = job.Sink(lambda records: records, differing.append)
-        report, mismatches = job.verify(loaded, source, asked, sink, ignore=reading.ignore)
-    figures = verify_json(mismatches) if mismatches else None
-    return Verification(_judged(report, options, source), figures, verify_sheets(mismatches, report), differing)
+        try:
+            report, mismatches = job.verify(loaded, source, asked, sink, ignore=reading.ignore)
+        except DriftError as error:
+            return Verification(_judged(error.report(loaded.path), options), None, (), ())
+    sheets = verify_sheets(mismatches, report)
+    return Verification(_judged(report, options, source), verify_json(mismatches), sheets, differing)
 
 
 @showing_keywords
@@ -122,7 +125,7 @@ def audit(schema: SchemaLike, frame: Any, **given: Unpack[keywords.AuditKeywords
             with frames.rejecting(asked.rejects, asked.max_rejects, data) as rejects:
                 done = job.audit(loaded, data, asked, healthy, rejects)
         except DriftError as error:
-            return GateResult(job.unaudited(loaded, error))
+            return GateResult(error.report(loaded.path))  # nothing was audited, so allow= cannot pass it
     assert done is not None
     report, result = done
     return GateResult(

@@ -83,7 +83,8 @@ def audit(
         except DriftError as error:
             if chosen in forms:
                 raise
-            return Gating(gating.output).conclude(job.unaudited(loaded, error), Form(chosen, report_text, {}))
+            # Nothing was audited, so no --allow can pass it.
+            return Gating(gating.output).conclude(error.report(schema), Form(chosen, report_text, {}))
     assert done is not None
     report, result = done
     figures = audit_json(result) if chosen == "json" else {}

@@ -18,6 +18,7 @@ from dotscore_cli.commands.verify.request import Asked
 from dotscore_cli.load.reading import Reading
 from dotscore_cli.render.overwriting import ENDINGS, RECORD_FORMATS, Destination, format_of, refuse_loss
 from dotscore_cli.schema.errors import DotscoreError
+from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.options import Judging
 
 if TYPE_CHECKING:
@@ -75,8 +76,13 @@ def verify(
     outputs += [Destination(page, chosen)] if page else []
     refuse_loss(outputs, [schema, *source.inputs, *(scores.inputs if scores else ())], [loaded.schema], source.options)
     asked = replace(asked, scores=scores)
-    with _rows_to(rows, rows_format, bom) as sink, progress() as counter:
-        report, mismatches = job.verify(loaded, source, asked, sink, counter.show if counter else None, reading.ignore)
+    try:
+        with _rows_to(rows, rows_format, bom) as sink, progress() as counter:
+            report, mismatches = job.verify(
+                loaded, source, asked, sink, counter.show if counter else None, reading.ignore
+            )
+    except DriftError as error:
+        report, mismatches = error.report(schema), []
     forms: dict[str, Callable[..., str]] = {"markdown": verify_markdown, "html": partial(verify_page, loaded)}
     conclude = gating.conclude_aside if rows == "-" else gating.conclude
     return conclude(report, Form(chosen, partial(forms.get(chosen, verify_text), mismatches), verify_json(mismatches)))

@@ -156,5 +156,9 @@ class DriftError(Exception):
         super().__init__(*findings)
         self.findings = findings
 
+    def report(self, schema: str) -> Report:
+        """Of a gate that this has stopped."""
+        return Report(self.findings, (schema,), (), None)
+
     def __str__(self) -> str:
         return "; ".join(f"[{finding.rule}] {finding.message}" for finding in self.findings)

@@ -77,6 +77,8 @@ def test_verify_gives_what_the_command_does(shell):
     shell.run("verify", SCORECARD[0], saved, "--keep", "housing", "-o", "differing.parquet")
     theirs = pq.read_table(shell.folder / "differing.parquet")
     assert result.differing.cast(theirs.schema).equals(theirs)
+    assert shell.run("verify", SCORECARD[0], ANSWERS[1], "-o", "none.csv").code == 1
+    assert "none.csv" not in shell.files()
     assert verify(SCORECARD[0], LOG).differing["line"].to_pylist()[:2] == [2, 3]
 
 

@@ -51,7 +51,7 @@ from dotscore_cli.scan.loop import Progress, open_scan
 from dotscore_cli.scan.rejects import Rejects
 from dotscore_cli.schema import wording
 from dotscore_cli.schema.errors import DotscoreError
-from dotscore_cli.schema.findings import DriftError, Report
+from dotscore_cli.schema.findings import Report
 from dotscore_cli.schema.profile import FEWEST_ROWS, score_names
 from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.wording import flag, quoted, suggestion
@@ -115,11 +115,6 @@ def audit(
     paths = (loaded.path, *([questions.challenger.path] if theirs else []))
     findings = findings_of(result, questions, data.name, loaded.path)
     return Report(tuple(findings), paths, data.files, result.whole.rows), result
-
-
-def unaudited(loaded: SchemaFile, error: DriftError) -> Report:
-    """Not to be judged: nothing was audited, so no `--allow` can pass it."""
-    return Report(error.findings, (loaded.path,), (), None)
 
 
 def _allowing(schema: Schema, columns: Sequence[str]) -> Schema:

@@ -30,7 +30,7 @@ from dotscore_cli.scan.fault_counts import FaultCounts
 from dotscore_cli.scan.identity import Identity
 from dotscore_cli.scan.loop import Progress, Scan
 from dotscore_cli.scan.plan import Assessed
-from dotscore_cli.schema.findings import Cause, DriftError, Finding, Report
+from dotscore_cli.schema.findings import Cause, Finding, Report
 from dotscore_cli.schema.wording import flag
 
 # A row is then scored, explained and compared.
@@ -53,22 +53,14 @@ def verify(
     progress: Progress | None = None,
     ignore: Sequence[str] = (),
 ) -> tuple[Report, list[Mismatch]]:
-    """Reads the logged columns first, to judge how finely they were printed, and then the whole log.
-
-    There is no result at all if drift kept the log from being read.
-    """
-    try:
-        with ExitStack() as stack:
-            source, scores = (
-                each and stack.enter_context(each.with_options(by_name=True).rereadable())
-                for each in (source, asked.scores)
-            )
-            log = Log(Model(loaded.schema), source, scores, asked, ignore)
-            comparer = Comparer(log, *judges_of(log, asked.tolerance))
-            with log.open(progress) as scan:
-                findings, mismatches = _compare(log, scan, comparer, asked.keep, sink)
-    except DriftError as error:
-        return Report(error.findings, (loaded.path,), (), None), []
+    """Reads the logged columns first, to judge how finely they were printed, and then the whole log."""
+    with ExitStack() as stack:
+        scores = asked.scores and stack.enter_context(asked.scores.with_options(by_name=True).rereadable())
+        source = stack.enter_context(source.with_options(by_name=True).rereadable())
+        log = Log(Model(loaded.schema), source, scores, asked, ignore)
+        comparer = Comparer(log, *judges_of(log, asked.tolerance))
+        with log.open(progress) as scan:
+            findings, mismatches = _compare(log, scan, comparer, asked.keep, sink)
     findings += [*log.findings, *stranger_findings(log.results_file, log.columns)]
     files = tuple(dict.fromkeys([*(scores.files if scores else ()), *source.files]))
     return Report(tuple(findings), (loaded.path,), files, scan.rows_read), mismatches

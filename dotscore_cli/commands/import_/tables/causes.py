@@ -32,6 +32,7 @@ from dotscore_cli.load.schema_file import parse_schema
 from dotscore_cli.render.schema_yaml import schema_text
 from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.expression import Expression, Name, call, written
+from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.types import LinkChoice, OwnLink
 from dotscore_cli.schema.wording import counted, listed, plain, quoted
 
@@ -233,7 +234,7 @@ class Disproof:
             tolerance = None
         subject = schema.classes[held.outputs[0]] if schema.classes and len(held.outputs) == 1 else None
         asked = Asked(self.column, holding, subject, tolerance=tolerance)
-        with suppress(DotscoreError):
+        with suppress(DotscoreError, DriftError):
             report, _ = verify(parse_schema("table", schema_text(schema).encode()), self.source, asked, ignore=["*"])
             return next((f.message for f in report.findings if f.cause and f.cause.kind != "unknown"), None)
         return None
