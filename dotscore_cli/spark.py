@@ -1,7 +1,6 @@
 """`score` and `explain` on a Spark DataFrame: the order is checked on the driver, and each batch scored where it is."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -55,9 +54,10 @@ class _Outline:
         self.names: tuple[str, ...] = tuple(df.columns)
         self.length: int | None = 0
         self.read: list[int] = []
+        self.id: int | None = None
 
     def slices(self, wanted: Wanted) -> Iterator[Slice]:
-        self.read = wanted.positions
+        self.read, self.id = wanted.positions, wanted.id
         fields = self._df.schema.fields
         # Made afresh, since a stream cannot be collected, even for none of its rows.
         nulls = [functions.lit(None).cast(fields[place].dataType).alias(str(place)) for place in self.read]
@@ -73,22 +73,29 @@ class _Fragment:
         self.length: int | None = len(batch)
 
     def slices(self, wanted: Wanted) -> Iterator[Slice]:
-        if wanted.id is not None:
-            _require_real_rows(self.names[wanted.id], self._batch.column(str(wanted.id)))
         return slices_of(self._batch.select(wanted.labels), wanted.most_rows)
 
 
+def _labels(ids: pa.Array) -> pa.Array:
+    """The ids that could be a label. Spark reads one as null in a column of numbers."""
+    return as_text(ids) if ids.type in (pa.string(), pa.large_string()) else pa.repeat("", ids.null_count)
+
+
 def _require_real_rows(column: str, ids: pa.Array) -> None:
-    """No row is the last, so a row of totals may be any. Spark reads its label as null in a column of numbers."""
-    if pa.types.is_integer(ids.type) and not ids.null_count:
-        return
-    with suppress(DotscoreError):  # an id that has no form as text
-        ids = as_text(ids)
-        if len(odd := ids.filter(pc.match_substring_regex(ids, rf"^\s*({TOTAL.pattern})?\s*$", ignore_case=True))):
-            label = odd[0].as_py().strip()
-            message = f"a row's {column} is {quoted(label) if label else 'empty'}, so it looks like a row of totals"
-            advice = "Filter it out or, if it is a real row, give it another id."
-            raise DriftError(Finding("totals-row", frames.NAME, None, (column,), message, (advice,)))
+    """No row is the last, so a row of totals may be any."""
+    if len(odd := ids.filter(pc.match_substring_regex(ids, rf"^\s*({TOTAL.pattern})?\s*$", ignore_case=True))):
+        label = odd[0].as_py().strip()
+        message = f"a row's {column} is {quoted(label) if label else 'empty'}, so it looks like a row of totals"
+        advice = "Filter it out or, if it is a real row, give it another id."
+        raise DriftError(Finding("totals-row", frames.NAME, None, (column,), message, (advice,)))
+
+
+def _ends_like_a_sheet(ids: pa.Array) -> bool:
+    """With a word under ids that have digits. Its last row is then held to the sums above it, as a file's is.
+
+    Among thousands of other batches, some last row would equal the means by chance.
+    """
+    return len(ids) > 1 and [any(map(str.isdigit, ids[row].as_py())) for row in (0, -1)] == [True, False]
 
 
 def _mapped(command: str, schema: SchemaLike, df: DataFrame, given: Mapping[str, Any]) -> DataFrame:
@@ -105,18 +112,22 @@ def _mapped(command: str, schema: SchemaLike, df: DataFrame, given: Mapping[str,
             baseline = frames.dataset_of(request.baseline, reading, "<baseline>")
             request = replace(request, baseline=average_of(model, baseline, skip_bad_rows=False))
 
-    def records(frame: Frame) -> pa.Table:
+    def records(frame: Frame, fragment: bool = True) -> pa.Table:
         with in_python_terms():
-            source = frames.source_of(frame, reading, may_be_empty=True, fragment=True)
+            source = frames.source_of(frame, reading, may_be_empty=True, fragment=fragment)
             return frames.records(command, model, source, request)
 
     df = df.drop(*filter(UNNAMED_INDEX.fullmatch, df.columns))  # as in a Parquet file that pandas wrote
     outline = _Outline(df)
     columns, names = from_arrow_schema(records(outline).schema, prefer_timestamp_ntz=True), outline.names
+    key = outline.id
+    assert key is not None
 
     def each(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            yield from records(_Fragment(names, batch)).to_batches()
+            ids = _labels(batch.column(str(key)))
+            _require_real_rows(names[key], ids)
+            yield from records(_Fragment(names, batch), fragment=not _ends_like_a_sheet(ids)).to_batches()
 
     # Named by position, since Spark reads dots and backticks in a name as syntax, and lets two columns share one.
     needed = df.toDF(*map(str, range(len(names)))).select(*map(str, outline.read))

@@ -130,6 +130,9 @@ def check_faults(session, spark):
         with pytest.raises(PythonException, match=rf"\[totals-row\] a row's key is {shown}"):
             spark.score(schema, summed, id="key").collect()
     assert spark.score(schema, summed.dropna(), id="key").count() == 2
+    sheet = pa.table({"id": ["r1", "r2", "r3", "r4", "Summe"], "a": [1, 5, 2, 9, 17], "b": [3, 4, 8, 6, 21]})
+    with pytest.raises(PythonException, match=r"\[totals-row\].*'Summe'.*holds the sums"):
+        spark.score(PAIR, session.createDataFrame(sheet).coalesce(1)).collect()
 
 
 def check_csv_headers(session, spark, tmp_path, monkeypatch):
