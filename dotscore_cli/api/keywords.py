@@ -106,7 +106,7 @@ class AuditKeywords(ProfileKeywords, total=False):
 
 
 class ExplainKeywords(ScoreKeywords, total=False):
-    against: int | None
+    against: Any
     set: Any
     flip: bool | None
     top: int | None
