@@ -14,7 +14,6 @@ from dotscore_cli.api.findings import in_python_terms
 from dotscore_cli.api.frames import SchemaLike
 from dotscore_cli.commands.score.baselines import average_of
 from dotscore_cli.load.batch import UNNAMED_INDEX, Wanted
-from dotscore_cli.load.buffers import as_text
 from dotscore_cli.load.frames.kinds import Frame, Slice, slices_of
 from dotscore_cli.load.frames.spark_csv import require_own_names
 from dotscore_cli.scan.stray_rows import TOTAL
@@ -76,26 +75,20 @@ class _Fragment:
         return slices_of(self._batch.select(wanted.labels), wanted.most_rows)
 
 
-def _labels(ids: pa.Array) -> pa.Array:
-    """The ids that could be a label. Spark reads one as null in a column of numbers."""
-    return as_text(ids) if ids.type in (pa.string(), pa.large_string()) else pa.repeat("", ids.null_count)
-
-
 def _require_real_rows(column: str, ids: pa.Array) -> None:
     """No row is the last, so a row of totals may be any."""
-    if len(odd := ids.filter(pc.match_substring_regex(ids, rf"^\s*({TOTAL.pattern})?\s*$", ignore_case=True))):
-        label = odd[0].as_py().strip()
-        message = f"a row's {column} is {quoted(label) if label else 'empty'}, so it looks like a row of totals"
+    if len(odd := ids.filter(pc.match_substring_regex(ids, rf"^\s*{TOTAL.pattern}\s*$", ignore_case=True))):
+        message = f"a row's {column} is {quoted(odd[0].as_py().strip())}, so it looks like a row of totals"
         advice = "Filter it out or, if it is a real row, give it another id."
         raise DriftError(Finding("totals-row", frames.NAME, None, (column,), message, (advice,)))
 
 
 def _ends_like_a_sheet(ids: pa.Array) -> bool:
-    """With a word under ids that have digits. Its last row is then held to the sums above it, as a file's is.
+    """With no digit in the last id, under ids that have some. That row is then held to the sums, as a file's is.
 
     Among thousands of other batches, some last row would equal the means by chance.
     """
-    return len(ids) > 1 and [any(map(str.isdigit, ids[row].as_py())) for row in (0, -1)] == [True, False]
+    return len(ids) > 1 and [any(map(str.isdigit, str(ids[row].as_py()))) for row in (0, -1)] == [True, False]
 
 
 def _mapped(command: str, schema: SchemaLike, df: DataFrame, given: Mapping[str, Any]) -> DataFrame:
@@ -125,8 +118,8 @@ def _mapped(command: str, schema: SchemaLike, df: DataFrame, given: Mapping[str,
 
     def each(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            ids = _labels(batch.column(str(key)))
-            _require_real_rows(names[key], ids)
+            if (ids := batch.column(str(key))).type in (pa.string(), pa.large_string()):
+                _require_real_rows(names[key], ids)
             yield from records(_Fragment(names, batch), fragment=not _ends_like_a_sheet(ids)).to_batches()
 
     # Named by position, since Spark reads dots and backticks in a name as syntax, and lets two columns share one.

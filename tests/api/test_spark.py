@@ -125,14 +125,17 @@ def check_faults(session, spark):
         spark.score(schema, df, id="key").collect()
     with pytest.raises(DriftError, match="there is no column key"):
         spark.score(schema_of(id="key", features=[{"name": "x", "weight": 1}]), df.drop("key"))
-    for label, shown in (("'Grand total '", "'Grand total'"), ("null", "empty")):
-        summed = session.range(3, numPartitions=1).selectExpr(f"if(id = 1, {label}, 'Totally') as key", "id as x")
-        with pytest.raises(PythonException, match=rf"\[totals-row\] a row's key is {shown}"):
-            spark.score(schema, summed, id="key").collect()
-    assert spark.score(schema, summed.dropna(), id="key").count() == 2
+    odd = "if(id = 1, {}, 'Totally') as key"
+    summed, blank = (session.range(3).selectExpr(odd.format(it), "id as x") for it in ("'Grand total '", "null"))
+    with pytest.raises(PythonException, match=r"\[totals-row\] a row's key is 'Grand total'"):
+        spark.score(schema, summed, id="key").collect()
+    assert spark.score(schema, blank, id="key").count() == 3
     sheet = pa.table({"id": ["r1", "r2", "r3", "r4", "Summe"], "a": [1, 5, 2, 9, 17], "b": [3, 4, 8, 6, 21]})
     with pytest.raises(PythonException, match=r"\[totals-row\].*'Summe'.*holds the sums"):
         spark.score(PAIR, session.createDataFrame(sheet).coalesce(1)).collect()
+    numbered = sheet.set_column(0, "id", pa.array([1, 2, 3, 4, None]))  # as Spark reads a label among numbers
+    with pytest.raises(PythonException, match=r"\[totals-row\].*holds the sums"):
+        spark.score(PAIR, session.createDataFrame(numbered).coalesce(1)).collect()
 
 
 def check_csv_headers(session, spark, tmp_path, monkeypatch):
