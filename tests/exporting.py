@@ -136,6 +136,14 @@ def text_categories(**keys):
     return schema, table_of(x=SEEN + UNSEEN), range(len(SEEN), len(SEEN + UNSEEN))
 
 
+def flags():
+    cells = ["1", "0", "1.0", "-0", "true", "FALSE", "t", "T", "f", "F", "Yes", "no", "Y", "n", "2", "maybe"]
+    pairs = {"bit": ("1", "0"), "word": ("yes", "no"), "letter": ("Y", "N")}
+    features = [{"name": name, "categories": {yes: 1, no: 2}, "unknown": 4} for name, (yes, no) in pairs.items()]
+    columns = {name: [cell if name == its else "2" for its in pairs for cell in cells] for name in pairs}
+    return {"features": features}, table_of(**columns)
+
+
 def typed_categories():
     columns = {
         "double": [1.0, 0.1, math.nan, math.inf, 1e20, 1 + 2**-20, -0.0],
@@ -280,6 +288,7 @@ CASES = {
     "typed categories": typed_categories,
     "every function": every_function,
     "ties": ties,
+    "flags": flags,
     "tied classes": tied_classes,
     "odd names": odd_names,
     "constants": constants,

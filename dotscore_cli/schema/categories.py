@@ -11,6 +11,8 @@ from dotscore_cli.schema.notation import PLAIN, SHORT_BOOLEANS, Notation
 
 # What else a word equals as a boolean.
 BOOLEAN_TWINS: dict[str, tuple[Hashable, ...]] = {"true": (Decimal(1), "yes"), "false": (Decimal(0), "no")}
+# The words of different programs for yes and for no. Not all of a kind are equal, but a flag may have been respelled.
+FLAG_WORDS = (("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n"))
 # Quotes that the reader took for text, and a spreadsheet's two ways to keep a code as it is: ="007" and '007.
 QUOTED = re.compile(r"""=?"(.*)"|'(.*?)'?""")
 # A failed formula, in any of a spreadsheet's languages, and a column that was too narrow for its number.
@@ -36,7 +38,14 @@ class Categories:
 
     def might_match(self, cell: str, notation: Notation) -> list[int]:
         """The keys that `cell` would equal but for something that an export may have done to it."""
-        return self.with_other_marks(cell, notation) or self.unquoted(cell, notation) or self.decoded_again(cell)
+        changed = self.with_other_marks(cell, notation) or self.unquoted(cell, notation) or self.decoded_again(cell)
+        return changed or self.respelled(cell, notation)
+
+    def respelled(self, cell: str, notation: Notation) -> list[int]:
+        """Where the two keys are a yes and a no, the one for which `cell` is another word."""
+        truths = [_truth(key, PLAIN) for key in self.keys] if len(self.keys) == 2 else []
+        is_flag = set(truths) == {True, False}
+        return [truths.index(truth)] if is_flag and (truth := _truth(cell, notation)) is not None else []
 
     def unquoted(self, cell: str, notation: Notation) -> list[int]:
         quoting = QUOTED.fullmatch(plainest(cell)) if '"' in cell or "'" in cell else None
@@ -80,6 +89,12 @@ def senses(text: str, notation: Notation, letters: bool = True) -> Iterator[Hash
     if digits := notation.digits(folded):
         with suppress(InvalidOperation):  # an exponent too large for any number
             yield Decimal(digits)  # floats would merge long codes
+
+
+def _truth(text: str, notation: Notation) -> bool | None:
+    word, number = fold(text), notation.number(text)
+    yes, no = FLAG_WORDS
+    return True if word in yes or number == 1 else False if word in no or number == 0 else None
 
 
 def _grouped(pairs: Iterable[tuple[Hashable, int]]) -> dict[Hashable, list[int]]:

@@ -118,6 +118,7 @@ def unknown_category(column: ColumnSpec, notation: Notation, cell: str) -> tuple
         (categories.with_other_marks(cell, notation), "with other marks", OTHER_MARKS),
         (categories.unquoted(cell, notation), "in quotes", "Remove the quotes, and anything before them."),
         (categories.decoded_again(cell), "in the wrong encoding", AS_UTF8),
+        (categories.respelled(cell, notation), "in other words", "Spell it as the schema does, or add the category."),
     ):
         if matches:
             return f"{column.name} is {quoted(cell)}, which may be {quoted(categories.keys[matches[0]])} {how}", advice

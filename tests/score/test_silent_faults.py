@@ -55,6 +55,13 @@ def test_a_database_dump_keeps_its_booleans_and_nulls(keys):
     assert scores(schema, "a,b\nt,t\nf,f\n\\N,\\N\nTRUE,1\n") == [11, 2, 53, 11]
 
 
+@pytest.mark.parametrize(("keys", "cells"), [("10", ["yes", "T", "n"]), ("YN", ["1", "0.0", "false", "yes"])])
+def test_a_flag_in_other_words_never_takes_unknown(keys, cells):
+    schema = schema_of(features=[{"name": "a", "categories": dict(zip(keys, (1, 2), strict=True)), "unknown": 7}])
+    assert [rules(schema, f"a\n{cell}\n") for cell in cells] == [["unknown-category"]] * len(cells)
+    assert scores(schema, f"a\n{keys[0]}\n2\nmaybe\n") == [1, 7, 7]
+
+
 def test_the_f_of_a_sex_is_no_boolean():
     schema = schema_of(features=[{"name": "sex", "categories": {"f": 1, "m": 2}}])
     assert rules(schema, "sex\n0\n") == ["unknown-category"]

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,7 @@ import pyarrow as pa
 from dotscore_cli.commands.export.dialects import LARGEST, SPACES
 from dotscore_cli.commands.export.query import FALSE, Operand, Query, Sql
 from dotscore_cli.load.values import AMBIGUOUS, CellReader
-from dotscore_cli.schema.categories import PLACEHOLDER_MARKS, PLACEHOLDERS, senses
+from dotscore_cli.schema.categories import FLAG_WORDS, PLACEHOLDER_MARKS, PLACEHOLDERS, senses
 from dotscore_cli.schema.contract import ColumnSpec, Contract
 from dotscore_cli.schema.findings import RuleId
 from dotscore_cli.schema.names import fold, plainest
@@ -153,6 +154,9 @@ def _slots(reader: CellReader, index: int) -> tuple[dict[str, int], dict[str, in
             is_clear = not others and float(sense) not in by_number and Decimal(repr(float(sense))) == sense
             by_number[float(sense)] = slot if is_clear else AMBIGUOUS
     by_number = dict.fromkeys(empties.numbers, column.empty_slot) | by_number
+    if column.allows_unknown and column.categories.respelled("yes", PLAIN):
+        by_fold = dict.fromkeys(filter(str.isalpha, chain(*FLAG_WORDS)), AMBIGUOUS) | by_fold
+        by_number = {0.0: AMBIGUOUS, 1.0: AMBIGUOUS} | by_number
     for narrow in _narrowed(tuple(by_number)):  # a float32 column may hold it with fewer digits
         by_number.setdefault(float(str(np.float32(narrow))), AMBIGUOUS)
 
