@@ -103,7 +103,7 @@ class Source:
     def name(self) -> str:
         return "<stdin>" if self.path == "-" else self.path
 
-    @property
+    @cached_property
     def compression(self) -> str | None:
         return COMPRESSIONS.get(self._endings[-1]) or COMPRESSIONS.get(self.path.lower().rpartition(".")[2])
 
@@ -144,15 +144,19 @@ class Source:
         """Whether rows may be long in coming, and must not wait for later ones. Windows cannot poll a pipe."""
         if self.options.awaited is None or self.copy or self.compression or sys.platform == "win32":
             return False
-        return not Path("/dev/stdin" if self.path == "-" else self.path).is_file()
+        return not (Path("/dev/stdin").is_file() if self.path == "-" else self._is_file)
 
     @property
     def has_known_ending(self) -> bool:
         return not FORMATS.keys().isdisjoint(Path(self.path).name.lower().split(".")[1:])
 
+    @cached_property
+    def _is_file(self) -> bool:
+        return self.path != "-" and os.path.isfile(self.path)  # noqa: PTH113
+
     @property
     def _endings(self) -> list[str]:
-        return (self.options.input_format or Path(self.path).name).lower().split(".")
+        return (self.options.input_format or os.path.basename(self.path)).lower().split(".")  # noqa: PTH119
 
     @property
     def identity(self) -> object:
@@ -174,7 +178,7 @@ class Source:
     @contextmanager
     def rereadable(self) -> Iterator["Source"]:
         """The source itself or, if it is a pipe, a temporary copy of it."""
-        if self.copy or (self.path != "-" and Path(self.path).is_file()):
+        if self.copy or self._is_file:
             yield self
             return
         import shutil
