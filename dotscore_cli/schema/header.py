@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from dotscore_cli.schema.contract import Contract
@@ -19,6 +19,8 @@ OTHER_ID = ", or name another id column with " + Worded("--id.", "id=. If it is 
 # Where rows name their own columns, and not all alike: the first row with each list of names, and that list.
 Variants = tuple[tuple[int, tuple[str, ...]], ...]
 
+_lookup = lru_cache(4)(Names)  # each of a folder's files has the same names
+
 
 @dataclass(frozen=True)
 class Header:
@@ -33,6 +35,7 @@ class Header:
     variants: Variants = ()
     types: tuple[Any, ...] = field(default=(), compare=False)  # of the first columns; the rest are text
     rows: int | None = field(default=None, compare=False)  # where the file says
+    paths: tuple[Any, ...] = field(default=(), compare=False)  # the keys that lead to each, in a file that may nest
 
     @property
     def own(self) -> int:
@@ -45,7 +48,7 @@ class Header:
 
     @cached_property
     def lookup(self) -> Names:
-        return Names(self.names, self.extra)
+        return _lookup(self.names, self.extra)
 
     def finding(self, rule: RuleId, columns: Sequence[str], message: str, advice: str) -> Finding:
         return Finding(rule, self.file, self.line, tuple(columns), message, (advice,))
