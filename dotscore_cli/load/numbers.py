@@ -19,6 +19,8 @@ FEW_BYTES = 200
 CELLS_AT_ONCE = 200_000
 NUMERIC = frozenset(pa.from_numpy_dtype(code).id for code in "efd" + np.typecodes["AllInteger"])
 
+WIDENED = frozenset(pa.from_numpy_dtype(code).id for code in "fdbhiq")  # by `to_tensor`, beside one float64
+
 
 def read_numbers(columns: pa.RecordBatch, notation: Notation, empties: Empties) -> Floats:
     """A matrix with a row for each column."""
@@ -60,8 +62,10 @@ def _without_markers(numbers: Floats, empties: Empties) -> Floats:
 
 
 def _widened(columns: pa.RecordBatch, types: list[pa.DataType]) -> Floats:
-    if {kind.id for kind in types} != {pa.float64().id}:
+    if not (kinds := {kind.id for kind in types}) <= WIDENED:
         columns = columns.cast(pa.schema(dict.fromkeys(columns.schema.names, pa.float64())), safe=False)
+    elif pa.float64().id not in kinds:
+        columns = columns.set_column(0, "", columns[0].cast(pa.float64(), safe=False))
     # Each column stays in one piece, so that NumPy's loops over it are long.
     numbers: Floats = columns.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
     return numbers
