@@ -91,8 +91,10 @@ def totals_of_files(batch: Batch, values: Values, unsplit: Mask, labels: Sequenc
     assert batch.origin is not None
     starts, ends = np.array([span for _, *span in batch.origin.stretches(len(batch))]).T
     held = np.isfinite(values.numbers)
-    cells = values.numbers if held.all() else np.where(held, values.numbers, 0)
-    sums = Sums(np.add.reduceat(cells, starts, axis=1), np.add.reduceat(held, starts, axis=1, dtype=np.int32))
+    cells, counts = values.numbers, np.tile(ends - starts, (len(held), 1))
+    if not held.all():
+        cells, counts = np.where(held, cells, 0), np.add.reduceat(held, starts, axis=1, dtype=np.int32)
+    sums = Sums(np.add.reduceat(cells, starts, axis=1), counts)
     suspect = np.logical_or.reduceat(unsplit, starts)
     for rows in (np.maximum(ends - count, starts) for count in range(1, MOST_TOTALS + 1)):
         sums = sums.plus(Sums(cells[:, rows], held[:, rows]), -1)
@@ -114,8 +116,9 @@ def _gaps(row: Floats, sums: Sums) -> tuple[Floats, Floats, Floats]:
     targets = np.array([sums.totals, sums.totals / sums.counts])
     targets[np.isinf(targets)] = np.nan  # or every row would be near it
     # Totals that were rounded for show are out by their last digit, and a sum by that of every cell in it too.
-    whole = [np.round(row, places) == row for places in range(MOST_DECIMALS)]
-    unit = np.select(whole, 10.0 ** -np.arange(MOST_DECIMALS), 0)
+    scales = 10.0 ** np.arange(MOST_DECIMALS)
+    whole = np.rint(row[..., None] * scales) / scales == row[..., None]
+    unit = (whole / scales).max(axis=-1)
     near = unit * np.array([0.5 + np.sqrt(sums.counts), np.full(row.shape, 0.5)]) + EXACT * np.abs(targets)
     return targets, np.abs(row - targets), near
 
