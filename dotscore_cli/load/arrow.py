@@ -15,6 +15,7 @@ from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.wording import files_only
 
 FILE, STREAM = b"ARROW1", b"\xff\xff\xff\xff"
+MOST_CELLS, FEWEST_ROWS = 300_000, 450  # in a batch, which keeps all of a larger one of the file's in memory
 
 
 @contextmanager
@@ -34,9 +35,10 @@ def open_arrow(source: Source, contract: Contract | None) -> Iterator[TypedReade
 
 
 def _read(
-    file: IO[bytes], schema: pa.Schema, indexed: bool, names: Sequence[str], most_rows: int
+    file: IO[bytes], schema: pa.Schema, indexed: bool, names: Sequence[str], most_rows: int, _: Sequence[str]
 ) -> Iterator[pa.RecordBatch]:
     file.seek(0)
+    most_rows = min(most_rows, max(FEWEST_ROWS, MOST_CELLS // len(names)))
     options = pa.ipc.IpcReadOptions(included_fields=[schema.names.index(name) for name in names])
     if indexed:
         reader = pa.ipc.open_file(file, options=options)

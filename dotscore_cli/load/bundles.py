@@ -1,4 +1,4 @@
-"""Joins small CSV or Parquet files that have one header, since a batch of a few rows takes as long as one of thousands.
+"""Joins small files that have one header, since a batch of a few rows takes as long as one of thousands.
 
 Files are joined only where that cannot change how any of them is read.
 """
@@ -11,6 +11,9 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import IO, NamedTuple
 
+import numpy as np
+
+from dotscore_cli.core.arrays import Ints
 from dotscore_cli.load.source import PARQUET, WORKBOOK, Source
 from dotscore_cli.load.text.stream import open_text
 from dotscore_cli.schema.contract import Contract
@@ -18,7 +21,8 @@ from dotscore_cli.schema.errors import DotscoreError
 from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.header import Header
 
-SMALL, MOST_BYTES = 512 << 10, 2 << 20
+MOST_BYTES = 7 << 19
+SMALL = MOST_BYTES // 2
 # Each quote opens a cell or closes one, so none can reach into the next file.
 WELL_QUOTED = re.compile(rb'(?:[^"]*+(?<![^,\n])(?:"[^"]*+")++(?![^,\r\n]))*+[^"]*+')
 
@@ -27,13 +31,20 @@ WELL_QUOTED = re.compile(rb'(?:[^"]*+(?<![^,\n])(?:"[^"]*+")++(?![^,\r\n]))*+[^"
 class Bundle(Source):
     """It is read as one piece."""
 
-    content: bytes = field(kw_only=True)  # all the text under one header, or else the first Parquet file
+    content: bytes = field(kw_only=True)  # all the text, under one header
+    header: Header = field(kw_only=True)  # the first file's
     files: Sequence[Source] = field(kw_only=True)
     starts: Sequence[int] = field(kw_only=True)  # how many lines of data, or rows, come before each file's
+    length: int = field(kw_only=True)  # and how many there are in all
+    first_line: int = field(kw_only=True)  # on which each file's data starts
 
     @property
     def compression(self) -> None:
         return None
+
+    def owners(self, lines: Ints) -> Ints:
+        """Which file each of these lines of its text is from."""
+        return np.searchsorted(self.starts, lines - self.first_line, "right") - 1
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -42,9 +53,15 @@ class Bundle(Source):
 
 class SmallFile(NamedTuple):
     source: Source
+    header: Header
     shape: tuple[object, ...]  # equal for those that may be joined
     length: int  # its lines below the header, or its rows
     text: bytes = b""
+    head: bytes = b""  # the line of names that the text starts with
+
+    @property
+    def size(self) -> int:
+        return max(self.source.size, len(self.text))
 
 
 def bundled(files: Iterable[tuple[Source, Header]], contract: Contract, most_rows: int) -> Iterator[Source]:
@@ -53,15 +70,20 @@ def bundled(files: Iterable[tuple[Source, Header]], contract: Contract, most_row
     held: list[SmallFile] = []
     size = lines = 0
     for source, header in files:
-        small = _as_parquet(source, header) or (_as_text(source, header) if may_join else None)
+        small = (
+            _as_parquet(source, header) or _as_json(source, header) or (_as_csv(source, header) if may_join else None)
+        )
         if held and not (
-            small and small.shape == held[0].shape and size < MOST_BYTES and lines + small.length <= most_rows
+            small
+            and small.shape == held[0].shape
+            and size + small.size <= MOST_BYTES
+            and lines + small.length <= most_rows
         ):
-            yield _joined(held)
-            held, size, lines = [], 0, 0
+            joined, held, size, lines = _joined(held), [], 0, 0
+            yield joined
         if small:
             held.append(small)
-            size, lines = size + max(source.size, len(small.text)), lines + small.length
+            size, lines = size + small.size, lines + small.length
         else:
             yield source
     if held:
@@ -71,41 +93,67 @@ def bundled(files: Iterable[tuple[Source, Header]], contract: Contract, most_row
 def _as_parquet(source: Source, header: Header) -> SmallFile | None:
     if source.format is not PARQUET or header.rows is None or source.size > SMALL:
         return None
-    return SmallFile(source, (header.names, header.types), header.rows)
+    return SmallFile(source, header, (header.names, header.types), header.rows)
 
 
-def _as_text(source: Source, header: Header) -> SmallFile | None:
-    if source.format is WORKBOOK or header.line != 1 or not header.ordered or source.size > SMALL:
+def _as_json(source: Source, header: Header) -> SmallFile | None:
+    if (
+        header.line is None
+        or header.ordered
+        or not header.own
+        or not (text := _text_of(source)).endswith((b"\n", b"}"))
+    ):
         return None
-    # Any fault is met again when the file is read alone, after the rows that come before it.
-    with suppress(DotscoreError, DriftError, OSError, UnicodeError), open_text(source) as stream:
-        content = stream.peek(SMALL + 1)
-        if len(content) > SMALL or not (content.isascii() or content.decode()):
-            return None
-        content += b"" if content.endswith(b"\n") else b"\n"
-        head = content[: content.index(b"\n") + 1]
-        # Under another separator than the comma, each file settles its own decimal mark.
-        other = source.options.delimiter or re.search(rb"[;\t|]", head)
-        if other and not source.options.decimal and (b";" in head or b"," in content):
-            return None
-        if b'"' in content and (other or head.count(b'"') % 2 or not WELL_QUOTED.fullmatch(content)):
-            return None
-        if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
-            return None
-        return SmallFile(source, (header.names, head), content.count(b"\n") - 1, content)
-    return None
+    return _with_lines(source, header, (frozenset(header.names), frozenset(header.paths)), text)
+
+
+def _as_csv(source: Source, header: Header) -> SmallFile | None:
+    if source.format is WORKBOOK or header.line != 1 or not header.ordered or not (text := _text_of(source)):
+        return None
+    head = text[: text.find(b"\n") + 1] or text + b"\n"
+    # Under another separator than the comma, each file settles its own decimal mark.
+    other = source.options.delimiter or re.search(rb"[;\t|]", head)
+    if other and not source.options.decimal and (b";" in head or b"," in text):
+        return None
+    if b'"' in text and (other or head.count(b'"') % 2 or not WELL_QUOTED.fullmatch(text)):
+        return None
+    return _with_lines(source, header, (header.names, head), text, head)
+
+
+def _text_of(source: Source) -> bytes:
+    """Nothing if it is not small. Any fault is met again when the file is read alone, after the rows before it."""
+    if source.size <= SMALL:
+        with suppress(DotscoreError, DriftError, OSError, UnicodeError), open_text(source) as stream:
+            if len(text := stream.peek(SMALL + 1)) <= SMALL and (text.isascii() or text.decode()):
+                return text
+    return b""
+
+
+def _with_lines(
+    source: Source, header: Header, shape: tuple[object, ...], text: bytes, head: bytes = b""
+) -> SmallFile | None:
+    text += b"" if text.endswith(b"\n") else b"\n"
+    content = np.frombuffer(text, np.uint8)
+    feeds = content == ord("\n")
+    if b"\r" in text and ((content[:-1] == ord("\r")) & ~feeds[1:]).any():
+        return None
+    return SmallFile(source, header, shape, int(np.count_nonzero(feeds)) - bool(head), text, head)
 
 
 def _joined(files: Sequence[SmallFile]) -> Source:
-    first = files[0].source
+    first, head = files[0].source, files[0].head
     if len(files) == 1:
         return first
-    if text := files[0].text:
-        head = text.index(b"\n") + 1
-        content = b"".join([text, *(memoryview(file.text)[head:] for file in files[1:])])
-    else:
-        with first.open() as file:
-            content = file.read()
-    options = replace(first.options, encoding=None, piece_size=len(content))
-    starts = list(accumulate((file.length for file in files[:-1]), initial=0))
-    return Bundle(first.path, options, content=content, files=[file.source for file in files], starts=starts)
+    content = b"".join([head, *(memoryview(file.text)[len(head) :] for file in files)])
+    *starts, length = accumulate((file.length for file in files), initial=0)
+    return Bundle(
+        first.path,
+        replace(first.options, encoding=None, piece_size=len(content)),
+        first.copy,
+        header=files[0].header,
+        content=content,
+        files=[file.source for file in files],
+        starts=starts,
+        length=length,
+        first_line=1 + bool(head),
+    )

@@ -1,7 +1,7 @@
 """Gives nested fields the names of columns: plain ones for the fields under --at, and dotted paths for the rest."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,7 +21,6 @@ EVERY_ROW = "Give every row all its features, with null for an empty cell, or le
 @dataclass(frozen=True)
 class Nesting:
     header: Header
-    paths: tuple[FieldPath, ...]  # one for each name
     at: tuple[str, ...]
     length: int | None  # of the list at `at`, if it is one
 
@@ -54,7 +53,14 @@ class Nesting:
         header = Header(source.name, line, tuple(name for name, _ in own), ordered and length is None)
         header = header.with_extra(others)
         paths = (*(path for _, path in own), *(others[name] for name in header.names[len(own) :]))
-        return cls(header, paths, at, length)
+        return cls(replace(header, paths=paths), at, length)
+
+    @classmethod
+    def behind(cls, header: Header, at: tuple[str, ...]) -> "Nesting":
+        """The one that gave this header, which must have some column of its own."""
+        stored = len(header.paths)
+        length = header.own if isinstance(header.paths[0][-1], int) else None
+        return cls(replace(header, names=header.names[:stored], extra=stored - header.own), at, length)
 
     def problem(self, length: int | None) -> str:
         """What is wrong with a row that has a list of this length at --at, or else nothing of the right kind."""

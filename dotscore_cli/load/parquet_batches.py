@@ -1,7 +1,9 @@
 """Decodes a Parquet file's columns in batches that fit in memory, and with their INT96 times intact."""
 
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from contextlib import ExitStack
+from functools import cached_property, partial
 from typing import IO, Any
 
 import numpy as np
@@ -18,8 +20,11 @@ BATCH_SIZE = 32 << 20
 MAX_UNPACKED, MAX_RATIO, USUAL_ROW = 256 << 20, 1000, 4 << 10
 VALUE_SIZE = 16  # the most that a number or an offset takes, with its levels
 ROWS_AHEAD = 1 << 20
-MANY_ROWS, MANY_COLUMNS = 10_000, 200  # threads pay only in a file that is long, and not wide
-PAGES_OF_ROWS, COLUMNS_AT_ONCE = 250_000, 32
+MANY_ROWS, MANY_COLUMNS = 10_000, 200
+USUAL_PAGE, MOST_PAGES, COLUMNS_AT_ONCE = 1 << 20, 40 << 20, 32
+FEWER_CELLS, FEWEST_ROWS = 180_000, 450
+DECODER_SIZE = 16 << 10
+MOST_PUT = 2 << 30  # in a temporary file
 MILLION = 1_000_000  # nanoseconds in a millisecond
 
 
@@ -50,14 +55,19 @@ class ParquetBatches:
             leaf for leaf, kind in self._leaves.items() if kind.max_repetition_level or "BYTE" in kind.physical_type
         ]
 
-    def read(self, most_rows: int, in_words: Collection[str] = ()) -> Iterator[pa.RecordBatch]:
-        """`in_words` are INT96 columns to give as text, whatever their times."""
+    def read(self, most_rows: int, in_words: Collection[str], coded: Collection[str]) -> Iterator[pa.RecordBatch]:
+        """`in_words` are INT96 columns to give as text, whatever their times. `coded` may come as dictionaries."""
         far, room = self._far_times(most_rows), self._limit
         far |= {leaf: True for leaf, owner in self._owners.items() if owner in in_words}
+        parquet, metadata = self._parquet, self._parquet.metadata
+        # Each group has dictionaries of its own, and so ends a batch.
+        if coded and not far and metadata.num_rows >= MANY_ROWS * metadata.num_row_groups:
+            parquet = parquet_file(self._file, metadata=metadata, read_dictionary=list(coded))
         for groups, rows in self._runs(most_rows):
             coarse = {leaf: self._milliseconds.reader.iter_batches(rows, groups, [leaf]) for leaf in far}
-            for batch in self._streamed(groups, rows) if far else self._decoded(groups, rows):
-                cells = batch.select(self._names)
+            in_turns = not far and len(self._owners) > COLUMNS_AT_ONCE and max(map(self._pages, groups)) > MOST_PAGES
+            for batch in self._in_turns(groups, rows) if in_turns else _decoded(parquet, self._names, groups, rows):
+                cells = batch
                 if self._uneven and (room := room + USUAL_ROW * len(cells) - cells.get_total_buffer_size()) < 0:
                     raise self._too_large(max(self._names, key=lambda name: cells[name].nbytes))
                 for leaf, as_text in far.items():
@@ -66,29 +76,30 @@ class ParquetBatches:
                     cells = cells.set_column(self._names.index(name), name, times)
                 yield cells
 
-    def _streamed(self, groups: list[int], rows: int) -> Iterator[pa.RecordBatch]:
-        threads = self._parquet.metadata.num_rows > MANY_ROWS and len(self._names) <= MANY_COLUMNS
-        yield from self._parquet.iter_batches(rows, groups, self._names, use_threads=threads)
+    def _pages(self, group: int) -> int:
+        """About the size of a page of each column, and of its decoder, which holds up to three."""
+        metadata = self._parquet.metadata.row_group(group)
+        page: int = min(metadata.total_byte_size // max(1, metadata.num_columns), USUAL_PAGE)
+        return len(self._owners) * (page + DECODER_SIZE)
 
-    def _decoded(self, groups: list[int], rows: int) -> Iterator[pa.RecordBatch]:
-        """A column in progress holds up to three pages, so a wide file's groups take less room if decoded whole."""
-        if len(self._names) <= MANY_COLUMNS:
-            yield from self._streamed(groups, rows)
-            return
+    def _in_turns(self, groups: list[int], rows: int) -> Iterator[pa.RecordBatch]:
+        """Decodes a few columns of a group at a time into a temporary file, and puts the rows together from there."""
+        names = self._names
+        turns = [names[start : start + COLUMNS_AT_ONCE] for start in range(0, len(names), COLUMNS_AT_ONCE)]
         for group in groups:
-            length = self._parquet.metadata.row_group(group).num_rows
-            if length > PAGES_OF_ROWS or length * self._row_size(group, rows) > BATCH_SIZE:
-                yield from self._streamed([group], rows)
-            else:
-                yield from self._whole(group, rows)
-
-    def _whole(self, group: int, rows: int) -> Iterator[pa.RecordBatch]:
-        """Batches are copies, so that none keeps the group in memory while the next is read."""
-        names, columns = self._names, []
-        for some in (names[start : start + COLUMNS_AT_ONCE] for start in range(0, len(names), COLUMNS_AT_ONCE)):
-            columns += self._parquet.read_row_group(group, some, use_threads=False).select(some).columns
-        for batch in pa.table(columns, names=names).to_batches(rows):
-            yield pa.concat_batches([batch])
+            decoded = partial(_decoded, self._parquet, groups=[group], rows=rows)
+            with ExitStack() as stack:
+                try:
+                    file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+                    put = [[_put(cells, file) for cells in decoded(some)] for some in turns]
+                except OSError:  # there is no room, or the Parquet file is damaged and will be found so again
+                    stack.close()
+                    yield from decoded(names)
+                    continue
+                if len(set(map(len, put))) > 1:
+                    raise pa.ArrowInvalid("its columns differ in length")
+                for places in zip(*put, strict=True):
+                    yield pa.record_batch([cells for place in places for cells in _got(file, *place)], names)
 
     def _runs(self, most_rows: int) -> Iterator[tuple[list[int], int]]:
         """Some row groups, and how many of their rows make a batch. Small groups are slow to read one by one."""
@@ -97,6 +108,8 @@ class ParquetBatches:
             groups.append(group)
             held += metadata.row_group(group).num_rows
             rows = min(rows, max(1, BATCH_SIZE // self._row_size(group, most_rows)))
+            if len(groups) == 1 and self._pages(group) > MOST_PAGES // 4:  # which leave less room for batches
+                rows = min(rows, max(FEWEST_ROWS, FEWER_CELLS // len(self._owners)))
             if held >= ROWS_AHEAD or group == metadata.num_row_groups - 1:
                 yield groups, rows
                 groups, held, rows = [], 0, most_rows
@@ -120,6 +133,9 @@ class ParquetBatches:
         kind, chunk = self._leaves[leaf], self._parquet.metadata.row_group(group).column(leaf)
         if kind.physical_type != "BYTE_ARRAY":
             return max(int(kind.length), 0)
+        worst = most_rows * chunk.total_uncompressed_size * len(self._uneven)
+        if worst <= 2 * BATCH_SIZE and not kind.max_repetition_level:  # as in most small files, it cannot matter
+            return 0
         if "DELTA_BYTE_ARRAY" in chunk.encodings:  # each value may start with the whole of the one before
             return self._measured(group, leaf, most_rows)
         if {"PLAIN_DICTIONARY", "RLE_DICTIONARY"}.isdisjoint(chunk.encodings):
@@ -178,6 +194,28 @@ class ParquetBatches:
         limit = f"{MAX_UNPACKED >> 20} MiB plus {MAX_RATIO:,} times the file's size, the limit for Parquet"
         advice = "Drop the column, or shorten its cells."
         return DotscoreError(f"{self._name}: column {quoted(column)} unpacks to over {limit}. {advice}")
+
+
+def _decoded(parquet: pq.ParquetFile, names: Sequence[str], groups: list[int], rows: int) -> Iterator[pa.RecordBatch]:
+    # Threads pay only in a file that is long and not wide, and with cores to spare.
+    threads = parquet.metadata.num_rows > MANY_ROWS and len(names) <= MANY_COLUMNS and pa.cpu_count() > 2
+    return (cells.select(names) for cells in parquet.iter_batches(rows, groups, names, use_threads=threads))
+
+
+def _put(cells: pa.RecordBatch, file: IO[bytes]) -> tuple[int, int]:
+    """Where in the file they start, and their size."""
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), cells.schema) as writer:
+        writer.write(cells)
+    start, content = file.tell(), sink.getvalue()
+    if start > MOST_PUT or file.write(content) < len(content):
+        raise OSError
+    return start, len(content)
+
+
+def _got(file: IO[bytes], start: int, size: int) -> list[pa.Array]:
+    file.seek(start)
+    columns: list[pa.Array] = pa.ipc.open_stream(file.read(size)).read_next_batch().columns
+    return columns
 
 
 def _innermost(cells: pa.Array) -> pa.Array:

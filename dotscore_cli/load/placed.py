@@ -16,8 +16,6 @@ from dotscore_cli.schema.findings import Finding
 from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.notation import Empties
 
-FIRST_LINE = 2  # of the rows, in a file that can be joined
-
 
 class PlacedBatch(Batch):
     """Another batch's rows, with more columns, or on other lines than in the text that was parsed."""
@@ -92,7 +90,7 @@ class PathReader:
         if isinstance(source, Bundle):
             files, starts, rows = list(source.files), np.array(source.starts), np.arange(len(batch))
             if (lines := batch.lines(rows)) is not None:
-                line_of, starts = partial(_own_lines, starts + FIRST_LINE), lines.searchsorted(starts + FIRST_LINE)
+                line_of, starts = partial(_own_lines, source), lines.searchsorted(starts + source.first_line)
             origin = Origin([file.name for file in files], starts)
             owners = origin.owners(rows)
         cells = {
@@ -102,5 +100,10 @@ class PathReader:
         return PlacedBatch(batch, {p: each.take(arrow_of(owners)) for p, each in cells.items()}, line_of, origin)
 
 
-def _own_lines(firsts: Ints, lines: Ints) -> Ints:
-    return lines - firsts[firsts.searchsorted(lines, "right") - 1] + FIRST_LINE
+def placed(reader: Reader, header: Header, source: Source) -> Reader:
+    return reader if header is reader.header and not isinstance(source, Bundle) else PathReader(reader, header, source)
+
+
+def _own_lines(bundle: Bundle, lines: Ints) -> Ints:
+    own: Ints = lines - np.array(bundle.starts)[bundle.owners(lines)]
+    return own

@@ -1,10 +1,10 @@
 """Opens the reader for a source's format, and adds the columns that the source's path gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from dotscore_cli.schema.names import fold
 if TYPE_CHECKING:
     from dotscore_cli.load.batch import Reader
 
+FILES_AT_ONCE = 20
 MOST_SHARED = 5000  # keys, as there is no end to them where an object's keys are ids
 _resolved = cache(resolve_name)
 
@@ -26,31 +27,37 @@ _resolved = cache(resolve_name)
 @contextmanager
 def open_reader(source: Source, contract: Contract | None) -> Iterator["Reader"]:
     """With no contract, the file's own shape says where its header is."""
-    from dotscore_cli.load.placed import PathReader
+    from dotscore_cli.load.placed import placed
 
     with _call(source.format.reader, source, contract) as reader:
-        header = _with_path(reader.header, source, contract)
-        yield reader if header is reader.header else PathReader(reader, header, source)
+        yield placed(reader, _with_path(reader.header, source, contract), source)
 
 
 def header_of(source: Source, contract: Contract | None) -> Header:
     if source.format.header:
         return _with_path(_call(source.format.header, source, contract), source, contract)
-    with open_reader(source, contract) as reader:
-        return reader.header
+    with _call(source.format.reader, source, contract) as reader:
+        return _with_path(reader.header, source, contract)
 
 
-def headers_of(data: Dataset, contract: Contract | None) -> tuple[Dataset, list[Header | Sequence[Finding]]]:
-    """Each file's header, or why it has none, and the dataset in which to read them."""
-    headers: list[Header | Sequence[Finding]] = []
-    shapes: dict[object, Any] = {}  # so that thousands of files share one list of names
-    for source in data.sources:
+def headers_of(
+    data: Dataset, contract: Contract | None, each: Callable[..., Iterable[Any]] = map
+) -> tuple[Dataset, list[Header | Sequence[Finding]]]:
+    """Each file's header, or why it has none, and the dataset in which to read them. `each` may map on threads."""
+    latest: dict[object, Header] = {}  # so that thousands of files share one list of names
+
+    def read(source: Source) -> Header | Sequence[Finding]:
         try:
             header = header_of(source, contract)
-            names, types = shapes.setdefault((header.names, header.types), (header.names, header.types))
-            headers.append(replace(header, names=names, types=types))
         except DriftError as error:
-            headers.append(error.findings)
+            return error.findings
+        if (like := latest.get(header.names)) and (like.types, like.paths) == (header.types, header.paths):
+            header = replace(header, names=like.names, types=like.types, paths=like.paths)
+        latest[header.names] = header
+        return header
+
+    groups = (data.sources[start : start + FILES_AT_ONCE] for start in range(0, len(data.sources), FILES_AT_ONCE))
+    headers = list(chain.from_iterable(each(lambda group: list(map(read, group)), groups)))
     # A JSON writer may leave out its nulls, and a key is then missing from any file in which it has no value.
     keyed = {index: each for index, each in enumerate(headers) if isinstance(each, Header) and not each.ordered}
     sources = list(data.sources)

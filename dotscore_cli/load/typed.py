@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 
 from dotscore_cli.load.batch import UNNAMED_INDEX, Batch, Deferred, Fault, Wanted, require_cells
 from dotscore_cli.load.buffers import mask_of
+from dotscore_cli.load.bundles import Bundle
 from dotscore_cli.load.nesting import DEEPEST, EVERY_ROW, FieldPath, Nesting, member_of
 from dotscore_cli.load.source import Source
 from dotscore_cli.schema.contract import Contract
 
-# From some top-level columns and the most rows for a batch.
-Read = Callable[[Sequence[str], int], Iterator[pa.RecordBatch]]
+# From some top-level columns, the most rows for a batch, and the columns that may come as dictionaries.
+Read = Callable[[Sequence[str], int, Sequence[str]], Iterator[pa.RecordBatch]]
+TEXT = (pa.string(), pa.large_string())
 LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
@@ -25,28 +27,43 @@ class TypedReader:
         self, schema: pa.Schema, rows: int | None, read: Read, source: Source, contract: Contract | None
     ) -> None:
         self._read, self._source = read, source
-        fields = list(_fields(field for field in schema if not UNNAMED_INDEX.fullmatch(field.name)))
+        with blaming(source):
+            fields = list(_fields(field for field in schema if not UNNAMED_INDEX.fullmatch(field.name)))
         types, at = dict[FieldPath, pa.DataType](fields), source.options.at_path
         length = self._first_length(at) if isinstance(types.get(at), LISTS) else None
         self._nesting = Nesting.of(source, contract, (path for path, _ in fields), length)
-        kinds = (types[path] if path in types else types[at].value_type for path in self._nesting.paths)
+        kinds = (types[path] if path in types else types[at].value_type for path in self._nesting.header.paths)
         self.header = replace(self._nesting.header, types=tuple(kinds), rows=rows)
 
     def pieces(self, wanted: Wanted) -> Iterator[Deferred]:
         require_cells(self.header, dict(enumerate(self.header.types)), wanted)
-        paths, done = [self._nesting.paths[position] for position in wanted.positions], 0
-        for cells in self._batches([*paths, self._nesting.at], wanted.most_rows):
+        header, source, done = self.header, self._source, 0
+        paths = [header.paths[position] for position in wanted.positions]
+        names = list(dict.fromkeys(str(path[0]) for path in (*paths, self._nesting.at) if path))
+        if isinstance(source, Bundle):  # its rows have been counted, so another thread can do the reading too
+            if source.length:
+                yield Deferred(source.length, partial(self._joined, names, paths, wanted))
+            return
+        categories = {*wanted.categories}.difference(wanted.texts, wanted.numbers)
+        coded = [
+            header.paths[each][0] for each in categories if len(header.paths[each]) == 1 and header.types[each] in TEXT
+        ]
+        for cells in self._batches(names, wanted.most_rows, coded):
             done += len(cells)
-            if self.header.rows:
-                self._source.gauge.share = done / self.header.rows
+            if header.rows:
+                source.gauge.share = done / header.rows
             yield Deferred(len(cells), partial(self._batch, cells, paths, wanted.labels))
 
-    def _batches(self, paths: Sequence[FieldPath], most_rows: int) -> Iterator[pa.RecordBatch]:
+    def _joined(self, names: Sequence[str], paths: Sequence[FieldPath], wanted: Wanted) -> Batch:
+        (cells,) = self._batches(names, wanted.most_rows)
+        return self._batch(cells, paths, wanted.labels)
+
+    def _batches(self, names: Sequence[str], most_rows: int, coded: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
         with blaming(self._source):
-            yield from filter(len, self._read(list(dict.fromkeys(str(path[0]) for path in paths if path)), most_rows))
+            yield from filter(len, self._read(names, most_rows, coded))
 
     def _first_length(self, at: FieldPath) -> int:
-        for cells in self._batches([at], 1024):
+        for cells in self._batches([str(at[0])], 1024):
             if len(lists := member_of(cells, at).drop_null()):
                 return len(lists[0])
         return 0
@@ -79,7 +96,7 @@ def blaming(source: Source) -> Iterator[None]:
         yield
     except MemoryError:  # pyarrow's is an ArrowException too, but says nothing of the file
         raise
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise source.truncated(None, str(error).strip().partition("\n")[0]) from error
 
 

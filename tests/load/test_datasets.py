@@ -5,6 +5,7 @@ import io
 import json
 import os
 import subprocess
+import tempfile
 from datetime import datetime
 
 import numpy as np
@@ -19,6 +20,7 @@ from in_process import records, saved, schema_of
 from pyarrow import feather
 
 from dotscore_cli.cli import progress
+from dotscore_cli.load import parquet_batches
 from dotscore_cli.load.dataset import Dataset
 from dotscore_cli.load.source import ReadOptions
 from dotscore_cli.schema.errors import DotscoreError
@@ -390,8 +392,9 @@ def test_an_arrow_stream_is_read_and_a_cut_file_is_a_finding():
     with saved(stream.getvalue(), "data.arrow") as data:
         assert records(SCHEMA, data) == [{"id": "p", "score": 21}]
     feather.write_feather(table, file := io.BytesIO())
-    with saved(file.getvalue()[:-20], "data.feather") as data:
-        assert places(failure(SCHEMA, data)) == [("truncated-input", "data.feather", None)]
+    for damaged in (file.getvalue()[:-20], file.getvalue().replace(b"id\0", b"\xa4d\0")):
+        with saved(damaged, "data.feather") as data:
+            assert places(failure(SCHEMA, data)) == [("truncated-input", "data.feather", None)]
 
 
 @pytest.mark.parametrize(
@@ -414,3 +417,28 @@ def test_a_wide_parquet_file_keeps_its_columns_and_rows_in_place():
     pq.write_table(pa.table(list(cells.T), names=schema.names), file := io.BytesIO(), row_group_size=2)
     with saved(file.getvalue(), "wide.parquet") as data:
         assert [row["score"] for row in records(schema, data)] == (cells @ np.arange(250)).tolist()
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_parquet_with_too_many_pages_to_hold_is_read_a_few_columns_at_a_time(monkeypatch, tmp_path, has_room):
+    monkeypatch.setattr(parquet_batches, "MOST_PAGES", 0)
+    cells, ids = np.arange(9000 * 70).reshape(9000, 70), [f"p{row % 7}" for row in range(9000)]
+    schema = schema_of(id="id", features=[{"name": f"x{index}", "weight": index} for index in range(70)])
+    table = pa.table([*cells.T, pa.array(ids).dictionary_encode()], names=[*schema.names, "id"])
+    pq.write_table(table, tmp_path / "wide.parquet", row_group_size=6000)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path if has_room else tmp_path / "absent"))
+    rows = records(schema, Dataset.at([str(tmp_path / "wide.parquet")], ReadOptions()))
+    assert [(row["id"], row["score"]) for row in rows] == list(zip(ids, cells @ np.arange(70), strict=True))
+
+
+def test_each_parquet_row_group_has_its_own_dictionary_of_categories():
+    schema = schema_of(features=[{"name": "c", "categories": {"x": 1, "y": 2}, "missing": 3}])
+    cells = pa.array(["x", None, "y"] * 4000 + ["y", "", "x"] * 4000, pa.large_string())
+    pq.write_table(pa.table({"c": cells}), file := io.BytesIO(), row_group_size=12_000)
+    with saved(file.getvalue(), "data.parquet") as data:
+        assert [row["score"] for row in records(schema, data)] == [1, 3, 2] * 4000 + [2, 3, 1] * 4000
+
+
+def test_small_files_with_a_column_called_file_keep_their_own_lines(shell):
+    tree(shell, {f"d/{day}.csv": f"id,a,b,_file\np,{'x' if day == 3 else 1},2,z\n" for day in range(4)})
+    assert places(failure(SCHEMA, dataset(shell, "d", by_name=True))) == [("bad-number", "3.csv", 2)]

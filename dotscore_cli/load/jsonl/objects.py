@@ -45,6 +45,11 @@ def read_object(line: str) -> dict[str, Any]:
     return members
 
 
+def read_scalars(typed: Sequence[str]) -> list[Any]:
+    values: list[Any] = read_object(f'{{"":[{",".join(typed)}]}}')[""]
+    return values
+
+
 def read_keys(line: str) -> dict[str, Any]:
     """Several times quicker, for when the values do not matter."""
     try:
