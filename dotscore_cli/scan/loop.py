@@ -96,6 +96,7 @@ class Scan:
         self.rows_read = 0
         self.unlisted = Unlisted()
         self._in_file = "", Unlisted()
+        self._layouts: dict[object, Layout] = {}
 
     @property
     def model(self) -> Model:
@@ -167,10 +168,12 @@ class Scan:
                 yield source, reader, self._layout_of(reader.header)
 
     def _layout_of(self, header: Header) -> Layout:
-        match = match_header(self.contract, header, self.data.options.by_name)
-        if match.findings or match.layout is None:  # the file has changed since its header was read
-            raise DriftError(*match.findings)
-        return match.layout
+        if (shape := (header.names, header.extra, header.ordered)) not in self._layouts:
+            match = match_header(self.contract, header, self.data.options.by_name)
+            if match.findings or match.layout is None:  # the file has changed since its header was read
+                raise DriftError(*match.findings)
+            self._layouts[shape] = match.layout
+        return self._layouts[shape]
 
     def _of_several_types(self, copied: Positions) -> Positions:
         """Fails before any row is read if some file lacks one of these columns."""
@@ -252,7 +255,8 @@ def no_rows(data: Dataset, line: int | None) -> Finding:
 
 def _sound_headers(subject: Subject, data: Dataset, expected: Contract) -> tuple[Dataset, list[Header]]:
     """Fails on every file whose header has drifted, each with the effect on its own rows."""
-    data, headers = headers_of(data, expected)
+    with closing(Threads()) as threads:
+        data, headers = headers_of(data, expected, threads.map)
     sound, drifted = set(), dict[object, list[Source]]()
     for source, header in zip(data.sources, headers, strict=True):
         if not isinstance(header, Header):
