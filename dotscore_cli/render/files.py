@@ -61,17 +61,16 @@ def open_output(path: str) -> Iterator[IO[bytes]]:
 
 
 class Valve(io.RawIOBase):
-    """Stands between a file and a library that would close it, or write to it after a failure."""
+    """Stands between a file and a library that would close it."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self.file: IO[bytes] | None = file
+        self._file = file
 
     def writable(self) -> bool:
         return True
 
     def write(self, content: object) -> int:
-        view = memoryview(cast(bytes, content))
-        return self.file.write(view) if self.file else view.nbytes
+        return self._file.write(memoryview(cast(bytes, content)))
 
 
 class Labelled(io.FileIO):

@@ -1,8 +1,10 @@
 """Writers of flat records. Each encodes a batch on any thread, and writes what it has encoded in order."""
 
 import codecs
+import io
 import json
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
@@ -20,7 +22,7 @@ from dotscore_cli.render.files import Valve
 from dotscore_cli.render.records import Block, Field, Flat
 
 WIDEST_FLAT = 3
-ROW_GROUP_SIZE = 16 << 20
+ROW_GROUP_SIZE, ROW_GROUP_LENGTH = 16 << 20, 1 << 17
 # Linux caches a larger write in huge pages, which a virtual machine can take five times as long to supply.
 WRITE_SIZE = 1 << 18
 FORMULA = r"(?s)^(?:[=\t\r]|[-+@].*[^\pL\pM\pN _.-])"
@@ -57,49 +59,60 @@ class TextWriter:
 
 
 class ParquetWriter:
-    def __init__(self, sink: Valve) -> None:
-        self._sink = sink
+    """Each row group is encoded into memory on another thread, while the rows of the next are gathered."""
+
+    def __init__(self, file: IO[bytes], pool: ThreadPoolExecutor) -> None:
+        self._file, self._pool, self._memory = file, pool, io.BytesIO()
         self._writer: Any = None
+        self._encoding: Future[None] | None = None
         self._waiting: list[pa.RecordBatch] = []
-        self._size = 0
+        self._size = self._rows = 0
 
     def encode(self, records: Flat) -> pa.RecordBatch:
         return records.batch()
 
     def write(self, encoded: pa.RecordBatch) -> None:
         self._waiting.append(encoded)
-        self._size += encoded.nbytes
-        if self._size >= ROW_GROUP_SIZE:
-            self.flush()
+        self._size, self._rows = self._size + encoded.nbytes, self._rows + len(encoded)
+        if self._size >= ROW_GROUP_SIZE or self._rows >= ROW_GROUP_LENGTH:
+            self._hand_on()
+            self._encoding = self._pool.submit(self._add_group, self._waiting)
+            self._waiting, self._size, self._rows = [], 0, 0
 
-    def flush(self) -> None:
-        import pyarrow.parquet as pq
-
+    def finish(self) -> None:
+        """Not after a failure, when a footer would make the part pass for the whole."""
+        self._hand_on()
         if self._waiting:
-            table = pa.Table.from_batches(self._waiting)
-            self._waiting, self._size = [], 0
-            # Scores seldom repeat, so a dictionary of them would only cost time.
-            repeating = [field.name for field in table.schema if field.type == pa.string()]
-            self._writer = self._writer or pq.ParquetWriter(self._sink, table.schema, use_dictionary=repeating)
-            self._writer.write_table(table)
-
-    def close(self) -> None:
+            self._add_group(self._waiting)
         if self._writer:
             self._writer.close()
+        self._hand_on()
+
+    def _add_group(self, batches: list[pa.RecordBatch]) -> None:
+        import pyarrow.parquet as pq
+
+        table = pa.Table.from_batches(batches)
+        # Scores seldom repeat, so a dictionary of them would only cost time.
+        repeating = [field.name for field in table.schema if field.type == pa.string()]
+        self._writer = self._writer or pq.ParquetWriter(Valve(self._memory), table.schema, use_dictionary=repeating)
+        self._writer.write_table(table)
+
+    def _hand_on(self) -> None:
+        if self._encoding:
+            self._encoding.result()
+        size = self._memory.tell()
+        self._memory.seek(0)
+        for start in range(0, size, WRITE_SIZE):
+            self._file.write(self._memory.read(min(WRITE_SIZE, size - start)))
+        self._memory.seek(0)
 
 
 @contextmanager
 def open_writer(format_: str, file: IO[bytes], bom: bool) -> Iterator[Writer]:
     if format_ == "parquet":
-        sink = Valve(file)
-        parquet = ParquetWriter(sink)
-        try:
-            yield parquet
-            parquet.flush()
-            parquet.close()
-        finally:
-            sink.file = None  # after a failure, a footer would make the part pass for the whole
-            parquet.close()
+        with ThreadPoolExecutor(1) as pool:
+            yield (parquet := ParquetWriter(file, pool))
+            parquet.finish()
     elif format_ == "jsonl":
         yield TextWriter(file, lambda _: b"", jsonl_rows)
     else:
@@ -113,14 +126,18 @@ def csv_header(names: list[str], separator: str) -> bytes:
     return f"{separator.join(_text(pa.array(names, pa.string()), separator).to_pylist())}\n".encode()
 
 
-def csv_rows(records: Flat, separator: str) -> pa.Buffer:
-    """One `take` puts every row's texts in order, in half the time of joining them."""
-    texts, chosen, spare = zip(*(each for part in records.parts for each in _cells(part, separator)), strict=True)
+def _in_rows(texts: Sequence[pa.Array], chosen: Sequence[Ints]) -> pa.Array:
+    """Row after row, the text that it takes from each of `texts`. One `take` needs half the time of joining them."""
     order = np.empty((len(chosen[0]), len(chosen)), np.int32)
     for place, start in enumerate(accumulate(map(len, texts[:-1]), initial=0)):
         np.add(chosen[place], start, out=order[:, place], dtype=np.int32)
-    rows = pc.take(pa.concat_arrays(texts), arrow_of(order.ravel()), boundscheck=False)
-    content, lasts = np.frombuffer(rows.buffers()[2], np.uint8), offsets_of(rows)[1:].reshape(order.shape)
+    return pc.take(pa.concat_arrays(texts), arrow_of(order.ravel()), boundscheck=False)
+
+
+def csv_rows(records: Flat, separator: str) -> pa.Buffer:
+    texts, chosen, spare = zip(*(each for part in records.parts for each in _cells(part, separator)), strict=True)
+    rows = _in_rows(texts, chosen)
+    content, lasts = np.frombuffer(rows.buffers()[2], np.uint8), offsets_of(rows)[1:].reshape(-1, len(texts))
     for place in np.flatnonzero(spare[:-1]).tolist():
         content[lasts[:, place] - 1] = ord(separator)
     content[lasts[:, -1] - 1] = ord("\n")
@@ -155,13 +172,23 @@ def _text(column: pa.Array, separator: str) -> pa.Array:
 
 
 def jsonl_rows(records: Flat) -> pa.Buffer:
-    parts: list[pa.Array | str] = []
-    for name, column in zip(records.names, records.arrays(), strict=True):
-        parts += [
-            f"{',' if parts else '{'}{json.dumps(name, ensure_ascii=False)}:",
-            column_text(column, _strings, "null"),
-        ]
-    return content_of(joined([*parts, "}\n"]))
+    values = [each for part in records.parts for each in _values(part)]
+    keys = (
+        f"{',' if place else '{'}{json.dumps(name, ensure_ascii=False)}:" for place, name in enumerate(records.names)
+    )
+    first = np.zeros(len(values[0][1]), np.intp)
+    parts = [each for key, value in zip(keys, values, strict=True) for each in ((pa.array([key]), first), value)]
+    return content_of(_in_rows(*zip(*parts, (pa.array(["}\n"]), first), strict=True)))
+
+
+def _values(part: Field | Block) -> Iterator[tuple[pa.Array, Ints]]:
+    """For each column, some texts of JSON, and which of them each row takes."""
+    if isinstance(part, Block):
+        yield from ((_float_spans(column).with_gaps(), np.arange(0, 2 * len(column), 2)) for column in part.numbers.T)
+    elif pa.types.is_dictionary(part.cells.type) and not part.cells.null_count:
+        yield column_text(part.cells.dictionary, _strings, "null"), part.cells.indices.to_numpy()
+    else:
+        yield column_text(part.cells, _strings, "null"), np.arange(len(part.cells))
 
 
 def _strings(column: pa.Array) -> pa.Array:

@@ -163,3 +163,11 @@ def test_each_kind_of_invalid_utf_8_is_refused_with_its_line(shell, bad):
     shell.schema({"a": 1}, id="id")
     result = shell.score(b"a,id\n" + "1,é\n".encode() * 30 + b"2," + bad)
     assert (result.code, "data.csv:32: this is not UTF-8" in result.err) == (2, True)
+
+
+def test_parquet_output_keeps_its_row_groups_in_order(shell):
+    rows = np.arange(300_000)
+    shell.score(parquet(id=rows, a=rows, b=0 * rows), "-o", "out.parquet", name="d.parquet")
+    written = pq.ParquetFile(shell.folder / "out.parquet")
+    assert written.num_row_groups > 1
+    assert written.read().equals(pa.table({"id": rows, "score": rows.astype(float)}))
