@@ -1,4 +1,7 @@
-"""What every peer script is given: `python SCRIPT MODEL DATA OUTPUT [semicolons] [rejects] [multiline]`."""
+"""What every peer script is given: `python SCRIPT MODEL DATA OUTPUT [OPTION ...]`.
+
+The options are semicolons, rejects, multiline, nested, and dt for a partition column to keep.
+"""
 
 import json
 import sys

@@ -10,7 +10,13 @@ TYPES = {"id": pl.String} | {f["name"]: pl.String if "categories" in f else pl.F
 
 def scan():
     if DATA.endswith(".parquet"):
-        return pl.scan_parquet(DATA)
+        return pl.scan_parquet(DATA, hive_partitioning="dt" in OPTIONS)
+    if DATA.endswith(".feather"):
+        return pl.scan_ipc(DATA)
+    if DATA.endswith(".jsonl") and "nested" in OPTIONS:
+        features = pl.Struct({name: kind for name, kind in TYPES.items() if name != "id"})
+        schema = {"id": pl.String, "request": pl.Struct({"features": features})}
+        return pl.scan_ndjson(DATA, schema=schema).unnest("request").unnest("features")
     if DATA.endswith(".jsonl"):
         return pl.scan_ndjson(DATA, schema=TYPES)
     german = "semicolons" in OPTIONS

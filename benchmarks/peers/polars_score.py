@@ -21,6 +21,7 @@ score = pl.col("score")
 scored = scan().with_columns(score=pl.sum_horizontal(map(term, FEATURES), ignore_nulls=False) + BIAS)
 records = scored.select(
     "id",
+    *["dt"] * ("dt" in OPTIONS),
     "score",
     probability=1 / (1 + (-score).exp()),
     decision=pl.when(score > 0).then(pl.lit("accept")).otherwise(pl.lit("review")),
