@@ -96,7 +96,7 @@ class Scan:
         self.rows_read = 0
         self.unlisted = Unlisted()
         self._in_file = "", Unlisted()
-        self._layouts: dict[object, Layout] = {}
+        self._layouts: dict[Header, Layout] = {}
 
     @property
     def model(self) -> Model:
@@ -168,7 +168,7 @@ class Scan:
                 yield source, reader, self._layout_of(reader.header)
 
     def _layout_of(self, header: Header) -> Layout:
-        if (shape := (header.names, header.extra, header.ordered)) not in self._layouts:
+        if (shape := replace(header, file="", line=None)) not in self._layouts:
             match = match_header(self.contract, header, self.data.options.by_name)
             if match.findings or match.layout is None:  # the file has changed since its header was read
                 raise DriftError(*match.findings)
