@@ -158,4 +158,5 @@ def _slot(cell: str, column: ColumnSpec, notation: Notation, empties: Empties) -
     if empties.holds(cell, notation):
         return column.empty_slot
     doubtful = SPREADSHEET_ERROR.fullmatch(cell.strip()) or column.categories.might_match(cell, notation)
-    return AMBIGUOUS if doubtful or column.may_be_empty(cell) else column.unknown_slot
+    doubtful = doubtful or column.categories.respelled(cell, notation) or column.may_be_empty(cell)
+    return AMBIGUOUS if doubtful else column.unknown_slot

@@ -38,8 +38,7 @@ class Categories:
 
     def might_match(self, cell: str, notation: Notation) -> list[int]:
         """The keys that `cell` would equal but for something that an export may have done to it."""
-        changed = self.with_other_marks(cell, notation) or self.unquoted(cell, notation) or self.decoded_again(cell)
-        return changed or self.respelled(cell, notation)
+        return self.with_other_marks(cell, notation) or self.unquoted(cell, notation) or self.decoded_again(cell)
 
     def respelled(self, cell: str, notation: Notation) -> list[int]:
         """Where the two keys are a yes and a no, the one for which `cell` is another word."""
