@@ -59,7 +59,7 @@ class Nesting:
     def behind(cls, header: Header, at: tuple[str, ...]) -> "Nesting":
         """The one that gave this header, which must have some column of its own."""
         stored = len(header.paths)
-        length = header.own if isinstance(header.paths[0][-1], int) else None
+        length = header.own if header.is_list else None
         return cls(replace(header, names=header.names[:stored], extra=stored - header.own), at, length)
 
     def problem(self, length: int | None) -> str:

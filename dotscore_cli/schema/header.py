@@ -46,6 +46,11 @@ class Header:
         fresh = [name for name in names if not self.lookup.find(name)]
         return replace(self, names=(*self.names, *fresh), extra=self.extra + len(fresh)) if fresh else self
 
+    @property
+    def is_list(self) -> bool:
+        """Whether the features are the items of a list, which has no names of its own."""
+        return bool(self.paths) and isinstance(self.paths[0][-1], int)
+
     @cached_property
     def lookup(self) -> Names:
         return _lookup(self.names, self.extra)

@@ -88,6 +88,14 @@ def test_json_keys_match_by_name_and_an_absent_one_is_empty(shell):
     assert (result.code, [finding["rule"] for finding in result.findings]) == (0, ["order-unchecked"])
 
 
+@pytest.mark.parametrize("flags", [(), ("--header-only",), ("--by-name",)])
+def test_a_source_cannot_vouch_for_the_order_of_a_list(shell, flags):
+    flags = "--at", "x", "--source", shell.write("names.txt", "a\nb\n"), *flags
+    for features, expected in (([1, 2], ["order-unchecked"]), ({"a": 1, "b": 2}, [])):
+        result = shell.check(lines({"id": "r", "x": features}), *flags, name="d.jsonl")
+        assert [finding["rule"] for finding in result.findings] == expected
+
+
 def test_json_ids_and_dates_are_copied_as_typed(shell):
     ids = ["9007199254740993", "12345678901234567890123", "1.50", "1e5"]
     data = lines(*(f'{{"id": {id_}, "a": 1, "b": 1, "note": "2024-01-01T00:00:00+02:00"}}' for id_ in ids))

@@ -22,6 +22,7 @@ from dotscore_cli.scan.plan import Assessed, assess_typed
 from dotscore_cli.scan.unlisted import Unlisted
 from dotscore_cli.schema.contract import Contract
 from dotscore_cli.schema.findings import DriftError, Finding, Stabilities
+from dotscore_cli.schema.header import Header
 from dotscore_cli.schema.profile import FEWEST_ROWS
 from dotscore_cli.schema.wording import counted, listed
 
@@ -38,7 +39,7 @@ class Checked:
     rows: dict[str, int] = field(default_factory=dict)  # how many were read from each file
     stabilities: list[Stabilities] = field(default_factory=list)
     unknown: Counter[str] = field(default_factory=Counter)
-    unordered: set[str] = field(default_factory=set)  # the files that name their columns in no order
+    unordered: dict[str, Header] = field(default_factory=dict)  # by file, those that show no order
 
 
 class SourceEffect(OrderEffect):
@@ -140,7 +141,7 @@ class DatasetCheck:
             took = scan.unlisted.took_unknown(scan.contract)
             checked.unknown.update({scan.contract.names[index]: count for index, count in took.items()})
         checked.rows[file] = scan.rows_read
-        checked.unordered.update(() if scan.header.ordered else [file])
+        checked.unordered.update({} if scan.header.ordered else {file: scan.header})
         self._rows, self._whole = self._rows + scan.rows_read, self._whole or values is not None
         if complete:
             self._unlisted.add(scan.unlisted)

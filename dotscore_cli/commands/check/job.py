@@ -4,7 +4,7 @@ NumPy and pyarrow are imported only on the way to reading rows, so that a check 
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -115,23 +115,25 @@ def unloaded(path: str, error: Exception) -> Finding:
     return Finding("schema-unchecked", path, None, (), "this schema was not checked", (str(error),))
 
 
-def _check_headers(contract: Contract, datasets: Sequence[Dataset]) -> tuple[list[Finding], set[str]]:
-    """The findings, and the files that name their columns in no order."""
-    findings, unordered = list[Finding](), set[str]()
+def _check_headers(contract: Contract, datasets: Sequence[Dataset]) -> tuple[list[Finding], dict[str, Header]]:
+    """The findings, and by file, the headers that show no order."""
+    findings, unordered = list[Finding](), dict[str, Header]()
     for data in datasets:
         for header in headers_of(data, contract)[1]:
             if isinstance(header, Header):
                 findings += match_header(contract, header, data.options.by_name).findings
-                unordered.update(() if header.ordered else [header.file])
+                unordered.update({} if header.ordered else {header.file: header})
             else:
                 findings += header
     return findings, unordered
 
 
-def _unchecked(task: Task, unordered: Collection[str], profiled: Collection[str], sourced: bool) -> Iterator[Finding]:
+def _unchecked(
+    task: Task, unordered: Mapping[str, Header], profiled: Collection[str], sourced: bool
+) -> Iterator[Finding]:
     """`profiled` are the datasets whose values were held to a profile, which shows their order without a header.
 
-    A source shows the order in which code reads the columns, but not that of a file with no header.
+    A source shows the order in which code reads the columns, but not that of a file with no names.
     """
 
     def warning(file: str, message: str, advice: str) -> Finding:
@@ -148,7 +150,9 @@ def _unchecked(task: Task, unordered: Collection[str], profiled: Collection[str]
         if data.options.no_header:
             advice = "Add a header, or check its values against a profile."
             yield warning(name, "with no header, the order was not checked", advice)
+        elif any(unordered[file].is_list for file in files):
+            advice = "Log the features as an object, or check their values against a profile."
+            yield warning(name, f"the list at {data.options.at} has no names, so its order was not checked", advice)
         elif not data.options.by_name and not sourced:
-            what = "JSON objects have no order" if data.options.at is None else "no order of names is stored at --at"
             advice = "Check a CSV or Parquet file too, or pass --by-name if order does not matter."
-            yield warning(name, f"{what}, so none was checked", advice)
+            yield warning(name, "JSON objects have no order, so none was checked", advice)
