@@ -231,3 +231,10 @@ def test_a_category_that_a_number_with_other_marks_could_be_is_not_unknown(shell
     shell.schema(["{name: a, weight: 1}", "{name: g, categories: {1: 1, 1.125: 2, 1000: 3}, unknown: 0}"])
     result = shell.score(row)
     assert (result.places, "--decimal" in result.err) == ([("unknown-category", 2)], True)
+
+
+def test_a_lone_feature_may_have_its_own_name_for_a_category(shell):
+    shell.schema(["{name: smoker, categories: {smoker: 3, never: 0}}"], ignore="[note]")
+    assert shell.score("smoker\nnever\nsmoker\n").floats() == [0, 3]
+    assert shell.score("smoker,note\nnever,smoker\nsmoker,x\n").floats() == [0, 3]
+    assert shell.score("smoker,note\nnever,x\n" * 2).places == [("header-repeated", 3)]

@@ -24,6 +24,9 @@ class RepeatedHeader:
         self._separator = separator
         empties = contract.empties
         names = [header.names[p] for name in contract.required for p in header.lookup.find(name)]
+        if len(names) == 1 and any(it.categories and it.categories.matches(it.name) for it in contract.columns):
+            # That name alone is an ordinary row, so only the other columns' names can show a header.
+            names = list(header.names[: header.own]) if header.own > 1 else []
         words = [name for name in names if PLAIN.number(name) is None and not empties.holds(name, PLAIN)]
         self._names = pc.unique(self._cells(pa.array(words, pa.string()))[0])
         self._numbered = None if words or len(names) < NUMBERED_WIDTH else separator.join(header.names)
