@@ -1,6 +1,6 @@
 """From assessed batches to the rows that a command works on: it stops at a bad row, or sets it aside."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class GoodRows:
 
     def __init__(
         self,
-        batches: Iterable[Assessed],
+        batches: Iterator[Assessed],
         selection: Selection,
         rejects: Rejects | None,
         limit: int | None = None,
@@ -48,6 +48,8 @@ class GoodRows:
                 break
         if not self.more:
             self._selection.require(found)
+        if dead := self._selection.scan.dead_columns(self._batches):
+            raise DriftError(*dead)
 
     def _within_limit(self, assessed: Assessed, judged: Mask, chosen: Mask) -> tuple[Mask, Mask]:
         """A rejected row takes up none of the limit."""

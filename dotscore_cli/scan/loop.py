@@ -97,6 +97,7 @@ class Scan:
         self.unlisted = Unlisted()
         self._in_file = "", Unlisted()
         self._layouts: dict[Header, Layout] = {}
+        self._dead: list[Finding] = []  # in the first of the earlier files that had any
 
     @property
     def model(self) -> Model:
@@ -123,12 +124,24 @@ class Scan:
         if not self.rows_read and not self.source.options.may_be_empty:
             raise DriftError(no_rows(self.data, None if self.data.given else self.header.line))
 
+    def dead_columns(self, unread: Iterable[Assessed] = ()) -> list[Finding]:
+        """Those whose every cell is unknown. After a run that stopped early, it reads on until some cell fits."""
+        unread = iter(unread)
+        while not self.source.options.fragment:  # Spark may deal its rows out by any column
+            dead = self._dead or self.unlisted.dead_columns(self.contract, self.data.name) or self._dead_in_file()
+            if self._dead or not dead or self.source.is_live or next(unread, None) is None:
+                return dead
+        return []
+
+    def _dead_in_file(self) -> list[Finding]:
+        return self._in_file[1].dead_columns(self.contract, self._in_file[0], is_part=True)
+
     def _swaps(self, unlisted: Iterable[tuple[str, Unlisted]]) -> list[Finding]:
         """Each file is judged alone, or the others would hide it, and then all together, as each may be too short."""
         swaps: list[Finding] = []
         for file, part in unlisted:
             if file != self._in_file[0]:
-                self._in_file = file, Unlisted()
+                self._dead, self._in_file = self._dead or self._dead_in_file(), (file, Unlisted())
             self._in_file[1].add(part)
             self.unlisted.add(part)
             swaps += self._in_file[1].swaps(self.contract, file)

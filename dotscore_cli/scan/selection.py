@@ -26,7 +26,7 @@ class Selection:
         where: Sequence[tuple[str, str]] = (),
         option: str = "row",
     ) -> None:
-        self._scan, self._spans, self._where, self._option = scan, spans, where, option
+        self.scan, self._spans, self._where, self._option = scan, spans, where, option
         self.texts: list[int] = []  # the columns that the tests need copied
         self._needs_score = False
         self._tests = [self._test(*regrouped(column, value, scan.header.lookup)) for column, value in where]
@@ -59,10 +59,10 @@ class Selection:
 
     def require(self, found: int) -> None:
         """At the end of the file, fails if a row that was asked for is not there."""
-        name, count = self._scan.data.name, self._scan.rows_read
+        name, count = self.scan.data.name, self.scan.rows_read
         if absent := [first for first, _ in self._spans if first > count]:
             problem = f": there is no row {absent[0]}, as {name} has {counted(count, 'data row')}."
-            hint = " For an id, write " + flag(self._option, f"id:{absent[0]}") + "." if self._scan.contract.id else ""
+            hint = " For an id, write " + flag(self._option, f"id:{absent[0]}") + "." if self.scan.contract.id else ""
             raise DotscoreError(flag(self._option) + problem + hint)
         if not found and self._where:
             message = f"no row has {' and '.join(f'{column}={value}' for column, value in self._where)}"
@@ -72,7 +72,7 @@ class Selection:
             )
 
     def _test(self, column: str, value: str) -> Callable[[Rows], Mask]:
-        scan, model = self._scan, self._scan.model
+        scan, model = self.scan, self.scan.model
         if column == "decision" and model.decider and not scan.header.lookup.find(column):
             if value not in (labels := model.decider.labels):
                 raise DotscoreError(

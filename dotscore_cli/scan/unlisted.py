@@ -1,7 +1,7 @@
 """Follows the category cells that fit no key, since an `unknown` weight would hide that a column has gone wrong."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -26,16 +26,16 @@ class Unlisted:
     rows: int = 0
     unknown: Counter[int] = field(default_factory=Counter)
     fitting: set[int] = field(default_factory=set)  # the columns in which some cell fits a key
-    first: dict[int, str] = field(default_factory=dict)  # an unknown cell, to quote
+    seen: dict[int, tuple[str, ...]] = field(default_factory=dict)  # in the others, up to two different cells
     strays: Counter[tuple[int, int]] = field(default_factory=Counter)
     # The strays in whose row `b` holds a key of its own. Those show that the two columns simply share values.
     sharing: Counter[tuple[int, int]] = field(default_factory=Counter)
 
     @classmethod
     def by_file(cls, assessed: Assessed) -> list[tuple[str, "Unlisted"]]:
-        """Joined files are told apart only if they have strays."""
+        """Joined files are told apart only if they have strays, or enough rows on end that fit no key."""
         whole = cls.of(assessed, 0, assessed.end)
-        if not whole.strays or len(assessed.origin.files) == 1:
+        if len(assessed.origin.files) == 1 or not (whole.strays or any(_has_gap(assessed, i) for i in whole.unknown)):
             return [(assessed.origin.files[0], whole)]
         return [(file, cls.of(assessed, start, end)) for file, start, end in assessed.origin.stretches(assessed.end)]
 
@@ -49,9 +49,11 @@ class Unlisted:
                 found.fitting.add(index)
             if len(rows := start + np.flatnonzero(slots == unknown)):
                 found.unknown[index] = len(rows)
+                if index not in found.fitting:
+                    different = assessed.batch.text(assessed.plan.positions[index], rows).unique()
+                    found.seen[index] = tuple(different[:2].to_pylist())
                 rows = rows[:: 1 + len(rows) // MOST_TRACED]
                 traced[index] = rows, assessed.batch.text(assessed.plan.positions[index], rows).dictionary_encode()
-                found.first[index] = traced[index][1].dictionary[0].as_py()
         # A column with no unknown cell is in no swap, but a few rows from a slow pipe cannot show that it has none.
         suspects = set(contract.categorical if assessed.end < MOST_TRACED else traced)
         for index, (rows, cells) in traced.items() if len(suspects) > 1 else ():
@@ -66,7 +68,8 @@ class Unlisted:
         self.rows += later.rows
         self.fitting |= later.fitting
         if later.unknown:
-            self.first = later.first | self.first
+            for index, cells in later.seen.items():
+                self.seen[index] = tuple(dict.fromkeys((*self.seen.get(index, ()), *cells)))[:2]
             self.unknown.update(later.unknown)
             self.strays.update(later.strays)
             self.sharing.update(later.sharing)
@@ -88,23 +91,32 @@ class Unlisted:
         )
         return Finding("values-swapped", file, None, names, f"{listed(names)} hold each other's values", advice)
 
-    def dead_columns(self, contract: Contract, file: str, explained: Collection[str]) -> Iterator[Finding]:
-        for index, count in self.took_unknown(contract).items():
-            column = contract.columns[index]
-            if (
-                count >= FEWEST_ROWS
-                and index not in self.fitting
-                and len(column.keys) > 1
-                and column.name not in explained
-            ):
-                message = (
-                    f"none of the {count:,} cells of {column.name} fits a category, so all take its unknown weight"
-                )
-                seen = f"It holds {quoted(self.first[index])}, where the schema has {listed(column.keys)}."
-                yield Finding("all-unknown", file, None, (column.name,), message, (seen, "Spell them alike."))
+    def dead_columns(self, contract: Contract, file: str, is_part: bool = False) -> list[Finding]:
+        """One file of many may rightly hold a single value that is not listed, as one region's does."""
+        return [
+            self._dead(index, contract, file)
+            for index, count in self.took_unknown(contract).items()
+            if count >= FEWEST_ROWS and index not in self.fitting and len(contract.columns[index].keys) > 1
+            if len(self.seen[index]) > 1 or not is_part
+        ]
+
+    def _dead(self, index: int, contract: Contract, file: str) -> Finding:
+        name, keys, count = contract.names[index], contract.columns[index].keys, self.unknown[index]
+        message = f"none of the {count:,} cells of {name} fits a category, so all take its unknown weight"
+        advice = (
+            f"It holds {quoted(self.seen[index][0])}, where the schema has {listed(keys)}.",
+            "Spell them alike. If the cell is right, list it as a category, with the same weight as unknown.",
+        )
+        return Finding("all-unknown", file, None, (name,), message, advice)
 
     def took_unknown(self, contract: Contract) -> dict[int, int]:
         return {index: count for index, count in sorted(self.unknown.items()) if contract.columns[index].allows_unknown}
+
+
+def _has_gap(assessed: Assessed, index: int) -> bool:
+    slots, column = assessed.rows.values[index][: assessed.end], assessed.plan.cells.contract.columns[index]
+    fitting = np.flatnonzero(slots < column.unknown_slot)
+    return bool(np.diff(fitting, prepend=-1, append=len(slots)).max() > FEWEST_ROWS)
 
 
 def _rings(holds: dict[int, int]) -> Iterator[list[int]]:

@@ -131,7 +131,8 @@ def test_a_listed_change_flips_the_decision_and_no_smaller_one_does(model):
             now = float(row[index])
             reach = 0.98 * abs(flips[feature["name"]].to - now) - 0.1 if feature["name"] in flips else math.inf
             others = [str(x) for x in np.linspace(-4, 4, 81).round(1) if abs(x - now) < reach]
-        with saved(as_csv(keys, [row, *([*row[:index], other, *row[index + 1 :]] for other in others)])) as source:
+        sweep = as_csv(keys, [row, *([*row[:index], other, *row[index + 1 :]] for other in others)])
+        with saved(sweep, fragment=True) as source:  # as a whole file, it could be all-unknown
             assert {record["decision"] for record in records(schema, source)} == {table.outcome.decision.label}
 
 

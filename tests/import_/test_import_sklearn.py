@@ -144,7 +144,8 @@ def test_a_step_that_works_in_place():
 
 def test_rows_unlike_any_in_training():
     model = chain(usual(), lm.Ridge()).fit(FRAME, PROGRESS)
-    assert_matches(model, FRAME.assign(sugar="new", age=np.nan, sex=FRAME.sex.mask(FRAME.age > 50)), None)
+    odd = {"sugar": FRAME.sugar.mask(FRAME.age > 20, "new"), "age": np.nan, "sex": FRAME.sex.mask(FRAME.age > 50)}
+    assert_matches(model, FRAME.assign(**odd), None)
 
 
 def test_weighted_branches_and_data_frames_between_steps():

@@ -241,3 +241,27 @@ def test_a_scan_reads_several_files_and_needs_no_model(shell):
     with pytest.raises(DriftError) as drift, open_scan(model, Dataset(tuple(sources))):
         pass
     assert [(finding.rule, finding.file[-5:]) for finding in drift.value.findings] == [("column-order", "3.csv")]
+
+
+def test_a_column_of_unknown_cells_fails_every_command(shell):
+    shell.schema([HOME, JOB])
+    coded = table([("O", "clerk"), ("R", "nurse")] * 15)
+    for result in (shell.score(coded, "-o", "out.csv"), shell.explain(coded), shell.explain(coded, "--summary")):
+        assert (result.code, result.places) == (1, [("all-unknown", None)])
+    assert "out.csv" not in shell.files()
+    for command in (("audit", "schema.yaml", "--group", "job"), ("diff", "schema.yaml", "schema.yaml", "--data")):
+        assert [it["rule"] for it in shell.run(*command, "data.csv", "--format", "json").findings] == ["all-unknown"]
+    shell.schema(
+        [
+            "{name: home, categories: {own: 1, rent: 2, O: 7}, unknown: 7}",
+            "{name: job, categories: {clerk: 0, nurse: 0}}",
+        ]
+    )
+    assert shell.score(coded).floats() == [7] * 30
+
+
+def test_a_run_that_stops_early_reads_on_until_a_cell_fits(shell):
+    shell.schema([HOME, JOB])
+    boats = [("boat", "clerk")] * 400_000
+    assert shell.explain(table(boats), "--row", 1).places == [("all-unknown", None)]
+    assert shell.explain(table([*boats, *PAIRS]), "--row", 1).code == 0

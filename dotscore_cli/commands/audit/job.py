@@ -101,6 +101,7 @@ def audit(
             amounts = observer.outcomes is not None and observer.outcomes.kind == "number"
             gatherer = Gatherer(forecast, rival, grid, questions.favourable, amounts)
             gathered = gatherer.gather(observer.batches(rejects), observer.scan.threads)
+            dead = observer.scan.dead_columns()
         if not gathered.sums:
             return None
         if not all(np.isfinite(table).all() for table in gathered.sums.values()):
@@ -114,7 +115,7 @@ def audit(
         result = Auditor(observer, questions, forecast, gathered).audit(yardstick, rival, score)
     paths = (loaded.path, *([questions.challenger.path] if theirs else []))
     findings = findings_of(result, questions, data.name, loaded.path)
-    return Report(tuple(findings), paths, data.files, result.whole.rows), result
+    return Report((*dead, *findings), paths, data.files, result.whole.rows), result
 
 
 def _allowing(schema: Schema, columns: Sequence[str]) -> Schema:

@@ -62,7 +62,7 @@ def _compare(scan: Scan, old: Model) -> tuple[list[Finding], Effect | None]:
         return [*_by_side(old_faults.findings(), new_faults.findings()), *error.findings], None
     decides = bool(old.decider and scan.model.decider)
     effect = _effect(whole, comparison, decides) if whole else None
-    return _by_side(old_faults.findings(), new_faults.findings()), effect
+    return [*_by_side(old_faults.findings(), new_faults.findings()), *scan.dead_columns()], effect
 
 
 def _by_side(old: list[Finding], new: list[Finding]) -> list[Finding]:

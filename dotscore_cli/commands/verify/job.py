@@ -119,7 +119,7 @@ def _compare(
         findings.append(contributions_finding(file, mismatches[0], holds, contributions.rows))
     if not findings and tallies[0].rows:
         findings += unchecked_findings(log.results_file, tallies, comparer.unchecked)
-    return [*findings, *faults.findings()], mismatches
+    return [*findings, *faults.findings(), *scan.dead_columns()], mismatches
 
 
 def _hunches(first: LogTally, judge: Judge) -> Sequence[Search]:
