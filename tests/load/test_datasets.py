@@ -253,7 +253,7 @@ def test_a_profile_finds_one_swapped_file_and_judges_dead_columns_in_all(shell):
     assert shell.run("profile", "schema.yaml", "d").code == 0
     assert check({}) == []
     assert check({7: days[7].assign(a=days[7].b, b=days[7].a)}) == [("error", "values-swapped", "d/7.csv")]
-    assert ("warning", "values-shifted", "d/7.csv") in check({7: days[7].assign(b=np.nan)})
+    assert ("error", "values-broken", "d/7.csv") in check({7: days[7].assign(b=np.nan)})
     assert check({index: day.assign(b=np.nan) for index, day in enumerate(days)}) == [("error", "values-broken", "d")]
 
 
@@ -442,3 +442,27 @@ def test_each_parquet_row_group_has_its_own_dictionary_of_categories():
 def test_small_files_with_a_column_called_file_keep_their_own_lines(shell):
     tree(shell, {f"d/{day}.csv": f"id,a,b,_file\np,{'x' if day == 3 else 1},2,z\n" for day in range(4)})
     assert places(failure(SCHEMA, dataset(shell, "d", by_name=True))) == [("bad-number", "3.csv", 2)]
+
+
+def test_a_file_with_other_codes_does_not_hide_though_one_of_a_single_value_passes(shell):
+    schema = schema_of(features=[{"name": "a", "categories": {"x": 1, "y": 2}, "unknown": 0}])
+    for odd in (0, 2, 4):
+        tree(shell, {f"d/{day}.csv": "a\n" + ("1\n2\n" if day == odd else "x\ny\n") * 15 for day in range(5)})
+        assert places(failure(schema, dataset(shell, "d"))) == [("all-unknown", f"{odd}.csv", None)]
+    shell.schema(["{name: a, categories: {x: 1, y: 2}, unknown: 0}"])
+    assert found(shell.run("check", "schema.yaml", "d", "--format", "json")) == [("error", "all-unknown", "d/4.csv")]
+    tree(shell, {f"d/{day}.csv": "a\n" + f"{cell}\n" * 30 for day, cell in enumerate("zwvxu")})
+    assert sum(row["score"] for row in records(schema, dataset(shell, "d"))) == 30
+
+
+@pytest.mark.parametrize("filler", [np.nan, 0])
+def test_one_dead_day_fails_though_the_profile_has_more_such_cells_here_and_there(shell, filler):
+    shell.schema(["{name: a, weight: 1, missing: 0}", "{name: b, weight: 1}"])
+    random = np.random.default_rng(2)
+    days = [pd.DataFrame(random.normal([40, 900], [9, 200], (60, 2)), columns=[*"ab"]) for _ in range(20)]
+    for day in days:
+        day.loc[:5, "a"] = filler
+    tree(shell, {f"d/{index}.csv": day.to_csv(index=False) for index, day in enumerate(days)})
+    assert shell.run("profile", "schema.yaml", "d").code == 0
+    tree(shell, {"d/7.csv": days[7].assign(a=filler).to_csv(index=False)})
+    assert found(shell.run("check", "schema.yaml", "d", "--format", "json")) == [("error", "values-broken", "d/7.csv")]

@@ -77,9 +77,9 @@ def check_rows(
 
 
 class DatasetCheck:
-    """Each file is read to its end and tried for mix-ups alone, since healthy files would hide it.
+    """Each file is read to its end and tried for mix-ups and dead columns alone, since healthy files would hide it.
 
-    Dead and shifted columns are judged in all the files together, since one may rightly hold one value.
+    Shifts are judged in all the files together, since one may rightly hold one month or region.
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class DatasetCheck:
         self._rows, self._whole = 0, False  # whether any file was read to its end, with all its columns
         self._mixups: list[Finding] = []
         self._short: list[str] = []  # the files with too few rows to be judged alone
-        self._dead: dict[int, list[tuple[str, Broken]]] = {}
+        self._dead: dict[int, list[tuple[str, Broken, bool]]] = {}  # and whether that file would fail alone
 
     def run(self, progress: Progress | None) -> None:
         findings, start = self._checked.findings, len(self._checked.findings)
@@ -118,7 +118,7 @@ class DatasetCheck:
             findings.append(no_rows(data, None))
         elif self._several:
             findings += self._of_values(self._values if self._whole else None, self._unlisted, self._model.contract)
-            findings += self._of_files()
+            findings += [*self._dead_in_files(), *self._too_short()]
 
     def _check_file(self, scan: Scan) -> None:
         effect, faults, checked, file = scan.order_effect(), FaultCounts(), self._checked, scan.source.name
@@ -161,12 +161,13 @@ class DatasetCheck:
         file, found = scan.source.name, list[Finding]()
         if values and (judged := values.as_part()):
             found, dead = judged
-            for each in dead:
+            for each, fails in dead.items():
                 if scan.layout.features[each.features[0]] < scan.header.own:
-                    self._dead.setdefault(each.features[0], []).append((file, each))
+                    self._dead.setdefault(each.features[0], []).append((file, each, fails))
         elif values and scan.rows_read:
             self._short.append(file)
         found += _unexplained(scan.unlisted.swaps(scan.contract, file), found)
+        found += _unexplained(scan.unlisted.dead_columns(scan.contract, file, is_part=True), found)
         self._mixups += found
         return found
 
@@ -178,22 +179,27 @@ class DatasetCheck:
             found = [each for each in _unexplained(found, self._mixups) if each.severity == "error"]
         self._checked.stabilities += [stabilities] if stabilities else []
         found += _unexplained(unlisted.swaps(contract, name), [*found, *self._mixups])
-        found += unlisted.dead_columns(contract, name, _failed(found) | mixed)
+        found += _unexplained(unlisted.dead_columns(contract, name), [*found, *self._mixups])
         self._mixups += found
         return found
 
-    def _of_files(self) -> Iterator[Finding]:
-        """Warnings for what the whole may hide."""
+    def _dead_in_files(self) -> Iterator[Finding]:
+        """Unless they hold the rows that were so in the profile too, as one region's may: then the others have few."""
         for index, files in self._dead.items():
-            name, (file, dead) = self._model.contract.names[index], files[0]
-            rows = sum(self._checked.rows[file] for file, _ in files)
-            if rows > 2 * dead.usual * self._rows and name not in _failed(self._mixups):
-                others = (
-                    [f"It looks dead in {listed([file for file, _ in files[1:]], most=4)} too."] if files[1:] else []
-                )
-                advice = (*others, "A partition may rightly be so. If this one is not, look at what fills the column.")
-                message = f"in this file, {name} is {dead.state}"
-                yield Finding("values-shifted", file, None, (name,), message, advice, severity="warning")
+            from dotscore_cli.commands.profile.check_values import MEND
+
+            assert self._values
+            (file, dead, fails), *others = sorted(files, key=lambda each: not each[2])
+            name = self._model.contract.names[index]
+            share = sum(self._checked.rows[each[0]] for each in files) / self._rows
+            elsewhere = self._values.share_like(dead) - share
+            if name not in _failed(self._mixups) and (share > 2 * dead.usual or elsewhere > dead.usual / 2):
+                more = [f"It looks dead in {listed([each[0] for each in others], most=4)} too."] if others else []
+                found = Finding("values-broken", file, None, (name,), f"{name} is {dead.state}", (*more, MEND))
+                advice = (*more, "Some profiled rows were so too. If these should not be, look at what fills it.")
+                yield found if fails else replace(found, rule="values-shifted", advice=advice, severity="warning")
+
+    def _too_short(self) -> Iterator[Finding]:
         if self._short and self._rows >= FEWEST_ROWS:
             message = f"a swap in {counted(len(self._short), 'file')} of under {FEWEST_ROWS} rows could go unseen"
             advice = (f"{listed(self._short, most=4)} could be held to the profile only with the rest.",)

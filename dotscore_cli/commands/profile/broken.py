@@ -12,7 +12,7 @@ from dotscore_cli.commands.profile.likeness import Likeness
 from dotscore_cli.commands.profile.quantiles import common_values, edges_of
 from dotscore_cli.commands.profile.sampled_cells import SampledColumns
 from dotscore_cli.commands.profile.shapes import Steps
-from dotscore_cli.core.arrays import Floats
+from dotscore_cli.core.arrays import Floats, Mask
 from dotscore_cli.schema.profile import Distribution
 from dotscore_cli.schema.wording import plain
 
@@ -34,6 +34,12 @@ class Broken:
     state: str
     has_precedent: bool  # some of the profiled rows may have been so, and then a file of just those would be
     usual: float = 0  # their share
+    filler: float | None = None
+
+    def rows_in(self, columns: SampledColumns) -> Mask:
+        """Which of some other rows are stuck or blank in the same way."""
+        index = self.features[0]
+        return np.logical_or(*_blanks(columns, index)) if self.filler is None else columns.numbers(index) == self.filler
 
 
 def broken_columns(
@@ -53,12 +59,15 @@ def broken_columns(
             yield Broken((index, first), state, 1 - unlike > OFTEN_EQUAL)
 
 
+def _blanks(columns: SampledColumns, index: int) -> tuple[Mask, Mask]:
+    """The cells that are unlisted, and those that are empty."""
+    if (column := columns.model.columns[index]).categories is None:
+        return np.zeros(len(columns), dtype=bool), np.isnan(columns.numbers(index))
+    return columns.values[index] == column.unknown_slot, columns.values[index] == column.empty_slot
+
+
 def _blank(columns: SampledColumns, index: int, healthy: Distribution) -> Broken | None:
-    if healthy.categories is None:
-        unlisted, empty = np.zeros(len(columns), dtype=bool), np.isnan(columns.numbers(index))
-    else:
-        slots = columns.values[index]
-        unlisted, empty = slots == len(healthy.categories), slots == len(healthy.categories) + 1
+    unlisted, empty = _blanks(columns, index)
     if not (unlisted | empty).all():
         return None
     # `unknown` may stand for a category that was left out, and one region's file may hold only that.
@@ -92,7 +101,7 @@ def _stuck(columns: SampledColumns, index: int, healthy: Distribution) -> Broken
     if was > 0.5 or was ** len(filled) > CHANCE or _is_a_level(value, levels):
         return None
     state = f"stuck at {plain(value)}, though it varies in the profile"
-    return Broken((index,), state, value in levels and was > OFTEN_FILLED, was)
+    return Broken((index,), state, value in levels and was > OFTEN_FILLED, was, value)
 
 
 def _is_a_level(value: float, levels: dict[float, float]) -> bool:

@@ -24,6 +24,8 @@ from dotscore_cli.schema.wording import FRAME_OR_FILE, Worded, counted, listed, 
 
 # More rings than this have one cause, such as a reversed order, and make one finding.
 MOST_RINGS = 4
+ALLOW = Worded("--allow values-broken", python="allow=['values-broken']")
+MEND = "Look at the join or export that fills it. If it is meant, pass " + ALLOW + "."
 
 
 class ValueCheck:
@@ -42,8 +44,8 @@ class ValueCheck:
         self._sample.add(rows, np.flatnonzero(~assessed.unsplit[: assessed.end]), scores, text)
         self._notation = assessed.batch.notation
 
-    def as_part(self) -> tuple[list[Finding], Sequence[Broken]] | None:
-        """For one file of many, which may rightly be unlike the rest: its mix-ups, and the columns that look dead."""
+    def as_part(self) -> tuple[list[Finding], dict[Broken, bool]] | None:
+        """For one file of many: its mix-ups, and the columns that look dead, each with whether it would fail alone."""
         if self._sample.rows < FEWEST_ROWS:
             return None
         columns = self._sample.columns(self._notation)
@@ -54,7 +56,11 @@ class ValueCheck:
         dead = {each.features[0] for each in diagnosis.dead}
         doubts = ((index, doubt) for index, doubt in diagnosis.doubts.items() if index not in dead)
         findings += (shifted(self._file, names[index], stabilities[index], doubt) for index, doubt in doubts)
-        return findings, diagnosis.dead
+        return findings, {each: each in diagnosis.broken for each in diagnosis.dead}
+
+    def share_like(self, dead: Broken) -> float:
+        """How many of these rows are as that column is in one file."""
+        return float(dead.rows_in(self._sample.columns(self._notation)).mean())
 
     def conclude(self) -> tuple[list[Finding], Stabilities | None]:
         if self._sample.rows < FEWEST_ROWS:
@@ -110,11 +116,9 @@ class Mixups:
             yield self._swapped(file, sorted(group))
         for factor in dict.fromkeys(each.factor for each in self._rescaled.values()):
             yield self._in_another_unit(file, [i for i, its in self._rescaled.items() if its.factor == factor], factor)
-        allow = Worded("--allow values-broken", python="allow=['values-broken']")
-        advice = "Look at the join or export that fills it. If it is meant, pass " + allow + "."
         for each in self._broken:
             names = tuple(self._names[index] for index in each.features)
-            yield Finding("values-broken", file, None, names, f"{names[0]} is {each.state}{self._scope}", (advice,))
+            yield Finding("values-broken", file, None, names, f"{names[0]} is {each.state}{self._scope}", (MEND,))
         if self._untried:
             message = f"so many columns do not fit the profile that {self._untried:,} were not tried for swaps"
             advice = "Look at the step that made the " + FRAME_OR_FILE + ". If it is healthy, make the profile again."
