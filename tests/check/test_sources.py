@@ -286,6 +286,23 @@ def test_rounded_weights_and_those_of_categories(findings):
     assert findings("a.json", '{"a": 0.1235, "b": {"x": 2, "y": 1}}', schema) == [(STALE, 1)]
 
 
+@pytest.mark.parametrize("spec", ["a.json", "a.py:W"])
+@pytest.mark.parametrize(
+    ("a", "b", "stale"),
+    [
+        ("0.25", "12.35", False),
+        ("0.252", "12.3", False),
+        ("0.2520", "12.3457", False),
+        ("0.25", "12.3457", True),
+        ("0.2500", "12.35", True),
+        ("0.251987", "12.3", True),
+    ],
+)
+def test_weights_are_held_to_the_digits_that_their_source_writes(findings, spec, a, b, stale):
+    schema = loaded(schema_of(features=[{"name": "é", "weight": 0.251987}, {"name": "b", "weight": 12.345678}]))
+    assert findings(spec, "W = " * spec.endswith("W") + f'{{"é": {a}, "b": {b}}}', schema) == [(STALE, 1)] * stale
+
+
 @pytest.fixture
 def project(shell):
     shell.schema({"a": 1, "b": -1}, decision="{when: score > 0, then: up, else: down}", sources="[f.py:F]")

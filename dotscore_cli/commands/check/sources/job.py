@@ -115,7 +115,8 @@ class Sources:
             return {}
         if listing.bias and not schema.layers:
             pairs.append((BIAS, listing.bias, schema.bias))
-        if not (wrong := [(name, written, due) for name, written, due in pairs if not _agrees(written, due)]):
+        digits = Digits.of([number for _, written, _ in pairs for number in _numbers(written)])
+        if not (wrong := [(name, written, due) for name, written, due in pairs if not digits.agree(written, due)]):
             return {}
         message = listed(
             [f"{name} has {_shown(written)} instead of {_due(due)}" for name, written, due in wrong], most=4
@@ -202,17 +203,30 @@ def _numbers(written: Written) -> Sequence[object]:
     return [item.known().number for item in items] if isinstance(items, tuple) else [written.number]
 
 
-def _agrees(written: Written, due: Weight | None) -> bool:
-    """To the digits written, so long as that is close: 1 is not 1.4."""
-    numbers, weights = _numbers(written), due if isinstance(due, tuple) else () if due is None else (due,)
+@dataclass(frozen=True)
+class Digits:
+    """How finely a source writes its weights. Beside 0.123456, a 0.25 has lost its zeros, and was not rounded."""
 
-    def close(number: object, weight: float) -> bool:
+    place: int  # the finest, as a power of ten
+    significant: int  # the most
+
+    @classmethod
+    def of(cls, numbers: Sequence[object]) -> "Digits":
+        parts = [number.as_tuple() for number in numbers if isinstance(number, Decimal) and number.is_finite()]
+        places, lengths = [int(each.exponent) for each in parts], [len(each.digits) for each in parts]
+        return cls(min(places, default=0), max(lengths, default=1))
+
+    def agree(self, written: Written, due: Weight | None) -> bool:
+        numbers, weights = _numbers(written), due if isinstance(due, tuple) else () if due is None else (due,)
+        return len(numbers) == len(weights) and all(map(self._close, numbers, weights))
+
+    def _close(self, number: object, weight: float) -> bool:
+        """Rounded to the decimals or to the significant digits, so long as that is close: 1 is not 1.4."""
         if not isinstance(number, Decimal) or not number.is_finite():
             return False
-        rounding = min(float(f"5.001e{int(number.as_tuple().exponent) - 1}"), COARSEST * abs(weight))
+        place = max(self.place, number.adjusted() + 1 - self.significant)
+        rounding = min(float(f"5.001e{place - 1}"), COARSEST * abs(weight))
         return abs(float(number) - weight) <= max(rounding, SINGLE_PRECISION * abs(weight))
-
-    return len(numbers) == len(weights) and all(map(close, numbers, weights))
 
 
 def _shown(written: Written) -> str:

@@ -1,6 +1,7 @@
 """Works out a constant in Python code without running it, and refuses one that the code may change."""
 
 import ast
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -31,7 +32,7 @@ ONCE = "Write it once, as a list or a sum of lists, and let other code change on
 def python_listing(text: str, path: str) -> Listing:
     try:
         with warnings.catch_warnings(action="ignore"):
-            code = _Code(ast.parse(text))
+            code = _Code(text)
     except (SyntaxError, ValueError, MemoryError) as error:
         message = f"this Python cannot be parsed: {getattr(error, 'msg', error)}"
         advice = "Mend it or, if its syntax is newer, run dotscore on a newer Python."
@@ -40,12 +41,13 @@ def python_listing(text: str, path: str) -> Listing:
 
 
 class _Code:
-    def __init__(self, module: ast.Module) -> None:
-        self._module, self._parent = module, dict[ast.AST, ast.AST]()
+    def __init__(self, text: str) -> None:
+        self._module, self._parent = ast.parse(text), dict[ast.AST, ast.AST]()
+        self._lines = text.encode().splitlines()
         self._mentions = defaultdict[str, list[ast.AST]](list)
         self._sharing: list[ast.Global | ast.Nonlocal] = []
         self._values: dict[ast.stmt, Written] = {}
-        nodes: list[ast.AST] = [module]
+        nodes: list[ast.AST] = [self._module]
         for node in nodes:
             if name := _name_of(node):
                 self._mentions[name].append(node)
@@ -221,13 +223,16 @@ class _Code:
     def _worked_out(self, node: ast.expr) -> Written:
         line = node.lineno
         match node:
-            case ast.Constant(int(size) | float(size)) if not isinstance(size, bool):
-                return Written(Decimal(repr(size) if isinstance(size, float) else size), line)
+            case ast.Constant(float(value)) if value and math.isfinite(value):
+                # As it is typed, since zeros at its end are digits too.
+                return Written(Decimal(self._lines[line - 1][node.col_offset : node.end_col_offset].decode()), line)
+            case ast.Constant(int() | float() as value) if not isinstance(value, bool):
+                return Written(Decimal(value), line)
             case ast.Constant(value):
                 return Written(value if isinstance(value, str) else None, line)
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
                 if isinstance(number := self._worked_out(operand).content, Decimal):
-                    return Written(-number if isinstance(sign, ast.USub) else number, line)
+                    return Written(number.copy_negate() if isinstance(sign, ast.USub) else number, line)
             case ast.List(items) | ast.Tuple(items):
                 parts = (self._items(x.value) if isinstance(x, ast.Starred) else [self._value(x)] for x in items)
                 return Written(tuple(item for part in parts for item in part), line)
