@@ -1,6 +1,7 @@
 """What differs between two schemas, and which of it breaks code that reads by position or looks like a slip."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +10,7 @@ import msgspec
 
 from dotscore_cli.commands.diff.trades import trades
 from dotscore_cli.schema.bands import bands_of
+from dotscore_cli.schema.counterparts import NUMBER, counterparts
 from dotscore_cli.schema.expression import written
 from dotscore_cli.schema.findings import Finding
 from dotscore_cli.schema.order import order_finding
@@ -18,6 +20,8 @@ from dotscore_cli.schema.wording import flag, listed, plain
 
 # A list of more numbers than this is counted, not spelled out.
 LONGEST_LIST = 6
+# Those of a term that stand in a table, in lists, or as a function's last arguments.
+NUMBERS = re.compile(r"\{[^}]*\}|\[-?\d.*\]|(?<![\w.])-?\d[\d.e, -]*(?=\))")
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,28 @@ def changes(old: Schema, new: Schema) -> list[Change]:
     for feature in new.features:
         if before.get(feature.name, feature) != feature:
             found += _differences(feature.name, _feature_settings(before[feature.name]), _feature_settings(feature))
-    was, now = ({term.title: _term_settings(term) for term in schema.terms} for schema in (old, new))
-    for title in now | was:
-        found += _differences(title, was.get(title, {}), now.get(title, {}))
+    places = counterparts(old.terms, new.terms)
+    pairs: list[tuple[Term | None, Term | None]] = [
+        (None if place is None else old.terms[place], term) for place, term in zip(places, new.terms, strict=True)
+    ]
+    pairs += [(old.terms[place], None) for place in sorted(set(range(len(old.terms))).difference(places))]
+    for was, now in pairs:
+        found += _term_differences(was, now) if was != now else ()
     return [*found, *_differences(None, _schema_settings(old), _schema_settings(new))]
+
+
+def _term_differences(old: Term | None, new: Term | None) -> Iterator[Change]:
+    """The numbers of a spline or a lookup can fill several lines, so they are only counted."""
+    was, now = (_term_settings(term) if term else {} for term in (old, new))
+    before, after = ([found[0] for found in NUMBER.finditer(each.get("value", ""))] for each in (was, now))
+    term = new or old
+    assert term
+    if min(len(before), len(after)) <= LONGEST_LIST or before == after:
+        return _differences(term.title, was, now)
+    if NUMBER.sub("", was["value"]) == NUMBER.sub("", now["value"]):
+        retuned = sum(a != b for a, b in zip(before, after, strict=True))
+        was["value"], now["value"] = f"{len(before):,} numbers", f"{retuned:,} of them changed"
+    return _differences(term.name or NUMBERS.sub("…", term.title), was, now)
 
 
 def _differences(feature: str | None, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
@@ -68,7 +90,7 @@ def _term_settings(term: Term) -> dict[str, Any]:
     """Without the defaults, which would pad out a term that is new or gone."""
     settings, usual = _feature_settings(term.as_feature), _feature_settings(Feature(term.title))
     own = {key: value for key, value in settings.items() if value != usual.get(key)}
-    return {"value": written(parse(term.value)), **own, "group": term.group}
+    return {"name": term.name, "value": written(parse(term.value)), **own, "group": term.group}
 
 
 def _schema_settings(schema: Schema) -> dict[str, Any]:

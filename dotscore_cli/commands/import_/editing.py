@@ -10,8 +10,8 @@ from typing import Any, cast
 import yaml
 from msgspec import Struct, structs
 
-from dotscore_cli.commands.import_.retraining import counterparts
 from dotscore_cli.render.schema_yaml import NUMBERS_AS_TEXT, entries_of, entry_lines, flow, item_lines, key_text
+from dotscore_cli.schema.counterparts import counterparts
 from dotscore_cli.schema.types import Schema
 
 
