@@ -82,7 +82,7 @@ def probes_for(model: Model, whole: frozenset[str], ranges: Mapping[str, Range])
     for index, feature in enumerate(schema.features):
         reading = readings.get(index)
         usual = ranges.get(feature.name) or _usual(feature, reading, -bias / max(free, 1))
-        pools.append(_pool(feature, reading, usual, feature.name in whole, random))
+        pools.append(_pool(feature, reading, usual, feature.whole or feature.name in whole, random))
     rows = max(FEWEST, *(len(pool.cells) for pool in pools))
     sizes = np.array([len(pool.cells) for pool in pools])[:, None]
     each_once = np.random.default_rng(0).permuted(np.arange(rows) % sizes, axis=1)
@@ -153,7 +153,7 @@ def _numbers(
 
     limits = [limit for limit in (feature.min, feature.max) if limit is not None]
     inside = [x for piece in pairwise(_with_ends(limits)) for x in _within(*piece, shares)]
-    edge = possible(edge)
+    edge, inside = possible(edge), [round(x) if whole else x for x in inside]
     return possible(ordinary) or possible(inside) or edge or ordinary, edge
 
 

@@ -33,7 +33,7 @@ class CellReader:
         self.contract = contract
         numeric = [contract.columns[index] for index in contract.numeric]
         self._needs_value = np.array([not column.allows_empty for column in numeric], dtype=bool)[:, None]
-        self._ranged = {row: c for row, c in enumerate(numeric) if c.min is not None or c.max is not None}
+        self._ranged = {row: c for row, c in enumerate(numeric) if c.min is not None or c.max is not None or c.whole}
         self._low, self._high = np.array([[column.low for column in numeric], [c.high for c in numeric]])[:, :, None]
         self._slots = {
             i: {key: slot for slot, key in enumerate(contract.columns[i].keys)} for i in contract.categorical
@@ -101,6 +101,8 @@ class CellReader:
         if self._ranged:
             outside = ((numbers < self._low) | (numbers > self._high)) & finite
             for row, column in self._ranged.items():
+                if column.whole:
+                    outside[row] |= (numbers[row] != np.floor(numbers[row])) & finite[row]
                 if column.codes:
                     outside[row] &= ~np.isin(numbers[row], column.codes)
             yield "out-of-range", cell_messages.out_of_range, indices, outside

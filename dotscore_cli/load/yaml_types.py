@@ -19,6 +19,7 @@ SHAPES: dict[type[types.Type], tuple[type, str]] = {
     types.DecimalType: (str, "a number"),
     types.StrType: (str, "text"),
     types.LiteralType: (str, "a word"),
+    types.BoolType: (str, "true or false"),
     types.VarTupleType: (list, "a list, as in [a, b]"),
     types.DictType: (dict, "a mapping, as in {key: value}"),
     types.StructType: (dict, "a mapping, as in {key: value}"),
@@ -95,8 +96,8 @@ def _choices(expected: types.Type) -> list[types.Type]:
 def _scalar(node: Node, text: str, expected: types.Type, key: str) -> Any:
     if node.is_null and (not text or isinstance(expected, NUMBERS)):
         raise YamlError(node.line, f"{key} has no value. Write {SHAPES[type(expected)][1]} there.")
-    if isinstance(expected, types.LiteralType):
-        words = {str(value): value for value in expected.values}
+    if isinstance(expected, types.LiteralType | types.BoolType):
+        words = {str(value).lower(): value for value in getattr(expected, "values", (True, False))}
         if text not in words:
             raise YamlError(node.line, f"{key} cannot be {quoted(text)}. {suggestion(text, list(words))}")
         return words[text]

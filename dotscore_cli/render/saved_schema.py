@@ -13,7 +13,7 @@ from dotscore_cli.schema.types import Schema
 from dotscore_cli.schema.wording import flag, listed
 
 OWNERS_KEYS = ("id", "ignore", "columns", "empty", "data", "sources", "link", "decision", "reasons")
-OWNERS_ENTRY_KEYS = ("min", "max", "reason", "baseline")
+OWNERS_ENTRY_KEYS = ("min", "max", "whole", "reason", "baseline")
 UPDATE = "dotscore import MODEL --update SCHEMA takes a model's numbers, and keeps the rest."
 
 
@@ -38,7 +38,7 @@ def owners_work(path: str, new: Schema | None = None) -> str:
     lost = [key for key in lost if new or key != "link"]  # which is most often the model's
     entries = {entry.name: entry for _, entry in new.entries()} if new else {}
     for _, entry in old.schema.entries():
-        keys = (key for key in OWNERS_ENTRY_KEYS if getattr(entry, key) is not None)
+        keys = (key for key in entries_of(entry) if key in OWNERS_ENTRY_KEYS)
         lost += (
             f"{entry.name}'s {key}"
             for key in keys

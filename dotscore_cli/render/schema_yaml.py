@@ -112,6 +112,8 @@ def flow(value: object, numeric: bool) -> str:
             return _text(value, numeric)
         case float():
             return _number(value)
+        case bool():
+            return str(value).lower()
         case int() | Decimal():
             return str(value)
         case None:

@@ -97,7 +97,10 @@ def called(term: str | None) -> str:
 
 
 def out_of_range(column: ColumnSpec, notation: Notation, cell: str) -> tuple[str, str]:
-    low, high = column.min, column.max
+    low, high, number = column.min, column.max, notation.number(cell)
+    if column.whole and number is not None and number % 1:
+        advice = "Round it as the model's own data was rounded, or take whole out of the schema."
+        return f"{column.name} is {cell.strip()[:30]}, and the model takes only whole numbers", advice
     if low is not None and high is not None:
         limit = f"outside its range of {plain(low)} to {plain(high)}"
     else:

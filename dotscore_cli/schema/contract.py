@@ -28,6 +28,7 @@ class ColumnSpec(Struct, frozen=True):
     edges: tuple[float, ...] = ()  # the other numbers with which its cells are compared
     in_schema: bool = False  # so that advice may be to edit the schema
     empty_differs: bool = False  # an empty cell and an unknown category are both allowed, and score differently
+    whole: bool = False
 
     @classmethod
     def of(cls, feature: Feature, allows_empty: bool = False, marks: tuple[float, ...] = ()) -> "ColumnSpec":
@@ -44,6 +45,7 @@ class ColumnSpec(Struct, frozen=True):
             in_schema=True,
             empty_differs=feature.unknown is not None
             and (feature.fill is not None or feature.missing not in (None, feature.unknown)),
+            whole=feature.whole,
         )
 
     def may_be_empty(self, unlisted: str) -> bool:

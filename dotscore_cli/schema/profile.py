@@ -71,7 +71,7 @@ def score_names(schema: Schema) -> list[str]:
 
 def weights_checksum(schema: Schema) -> str:
     by_name = sorted(schema.features, key=lambda feature: feature.name)
-    features = [structs.replace(feature, min=None, max=None, reason=None, baseline=None) for feature in by_name]
+    features = [structs.replace(it, min=None, max=None, whole=False, reason=None, baseline=None) for it in by_name]
     terms = [structs.replace(term, group=None, reason=None, baseline=None) for term in schema.terms]
     return (
         f"{zlib.crc32(json.encode([features, schema.bias, schema.classes, schema.layers, *terms], order='sorted')):08x}"

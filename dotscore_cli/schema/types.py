@@ -50,6 +50,7 @@ class Feature(Part, frozen=True, dict=True):
     special: dict[str, Weight] = {}
     min: float | None = None
     max: float | None = None
+    whole: bool = False
     reason: str | None = None
     baseline: float | None = None
 

@@ -19,6 +19,7 @@ ONLY_WITH: dict[str, tuple[str | None, ...]] = {
     "special": ("weight", "bins", None),
     "min": ("weight", "bins", None),
     "max": ("weight", "bins", None),
+    "whole": ("weight", "bins", None),
 }
 BARE = Feature(name="")
 

@@ -120,6 +120,13 @@ def test_textbook_models(engine, textbook_models):
         require_agreement(engine, replace(schema, id="id"), table)
 
 
+def test_fractions_where_only_whole_numbers_will_do(engine):
+    schema = schema_of(
+        id="id", features=[{"name": "a", "weight": 2, "whole": True, "fill": "0.5", "special": {"-0.5": 7}}]
+    )
+    require_agreement(engine, schema, table_of(a=[3.0, 2.5, -0.5, -1e-9, None, 1e300, float("inf")]))
+
+
 def test_a_wide_schema(engine):
     names = [f"x{place}" for place in range(130)]
     table = table_of(**{name: [0.5, place, None] for place, name in enumerate(names)})

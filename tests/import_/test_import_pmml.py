@@ -167,8 +167,9 @@ EXACT = [
     (scorecard(joined("or", x("isMissing"), x("lessThan", 1)), "<True/>"), {"NA": 1, "1": 2}),
     (
         scorecard(x("lessOrEqual", 18), x("greaterOrEqual", 19), kind='optype="continuous" dataType="integer"'),
-        {"18": 1, "19": 2},
+        {"18": 1, "19": 2, "18.5": None, "19.0": 2},
     ),
+    (regression(kind='optype="continuous" dataType="integer"'), {"2": 5, "2.5": None, "-0.5": None}),
     (
         scorecard(x("isMissing"), "<True/>", values=TO_TEN, mining='invalidValueTreatment="asMissing"'),
         {"-1": 1, "0": 2, "10": 1},

@@ -75,6 +75,8 @@ def _number(q: Query, contract: Contract, column: ColumnSpec, raw: Sql) -> Read:
     outside = q.either(
         q(symbol, cell, bound) for symbol, bound in (("<", column.min), (">", column.max)) if bound is not None
     )
+    if column.whole:
+        outside = q.either([outside, q("a <> b", cell, q("floor", cell))])
     if column.codes and outside != FALSE:
         outside = q("a AND b NOT IN (c)", outside, cell, column.codes)
     empty = FALSE if column.allows_empty else q("is absent", cell)

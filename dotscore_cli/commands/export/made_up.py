@@ -41,7 +41,7 @@ def _odd_cells(model: Model, column: ColumnSpec) -> list[Cell]:
         cased = next((key.upper() for key in column.keys if key.isascii() and key.isalnum()), None)
         return [None, "NA", "none of these", cased and f" {cased} "]
     beyond = (bound + side * (1 + abs(bound)) for side, bound in ((-1, column.low), (1, column.high)))
-    return [None, 0.0, -1.0, *filter(math.isfinite, beyond), *model.contract.empties.numbers]
+    return [None, 0.0, -1.0, *[1.5] * column.whole, *filter(math.isfinite, beyond), *model.contract.empties.numbers]
 
 
 def answers_to(model: Model, cells: dict[str, list[Cell]], explains: bool) -> dict[str, list[Cell]]:

@@ -1,9 +1,8 @@
 """Puts a retrained model's numbers into a schema, and finds the changes that are more than new numbers."""
 
-import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -13,35 +12,15 @@ from dotscore_cli.core.model import Model
 from dotscore_cli.scan.plan import assess_typed
 from dotscore_cli.schema.bands import bands_of
 from dotscore_cli.schema.contract import ColumnSpec, contract_of
+from dotscore_cli.schema.counterparts import NUMBER, counterparts
 from dotscore_cli.schema.expression import written
-from dotscore_cli.schema.names import Names, fold
+from dotscore_cli.schema.names import Names
 from dotscore_cli.schema.notation import PLAIN
 from dotscore_cli.schema.parse import parse
 from dotscore_cli.schema.types import Example, Feature, OwnLink, Rule, Schema, Term, width_of
 from dotscore_cli.schema.wording import listed, plain
 
-Item = TypeVar("Item")
-NUMBER = re.compile(r"[-+\s]*(?<![\w.])\d[\d.]*(e[-+]?\d+)?")
-# The ways in which one item is another, surest first. A term's knots and constants move with each training.
-LIKENESSES: dict[type, tuple[Callable[[Any], object], ...]] = {
-    Feature: (lambda feature: fold(feature.name),),
-    Term: (lambda term: written(parse(term.value)), lambda term: term.title, lambda term: NUMBER.sub("", term.value)),
-    str: (lambda text: text,),
-}
 OPPOSED = -0.5  # a correlation of old and new scores that retraining alone does not give
-
-
-def counterparts(old: Sequence[Item], new: Sequence[Item]) -> list[int | None]:
-    """For each new item, the place of the old one that it replaces. Items with no name go by their own place."""
-    found: list[int | None] = [None] * len(new)
-    for likeness in LIKENESSES.get(type(new[0]), (lambda _: None,)) if new else ():
-        free: dict[object, list[int]] = {}
-        for place in sorted(set(range(len(old))).difference(found), reverse=True):
-            free.setdefault(likeness(old[place]), []).append(place)
-        for index, item in enumerate(new):
-            if found[index] is None and (places := free.get(likeness(item))):
-                found[index] = places.pop()
-    return found
 
 
 def retrained(old: Schema, model: Schema, ordered: bool, keep: Collection[str]) -> Schema:
@@ -86,6 +65,7 @@ def _feature(old: Feature, new: Feature, takes_empty: bool, width: int) -> Featu
     kept["baseline"] = old.baseline if new.baseline is None else new.baseline
     for key, tighter in (("min", max), ("max", min)):
         kept[key] = tighter((x for x in (getattr(old, key), getattr(new, key)) if x is not None), default=None)
+    kept["whole"] = old.whole or new.whole
     if not takes_empty:
         kept["fill"] = old.fill
     for key, is_refused in (("missing", not takes_empty), ("unknown", new.unknown is None)):
@@ -126,7 +106,7 @@ def _in_range(cell: str | None, feature: Feature) -> str | None:
     if digits is None:
         return cell
     column = ColumnSpec.of(feature)
-    nearest = min(max(float(digits), column.low), column.high)
+    nearest = min(max(round(float(digits)) if feature.whole else float(digits), column.low), column.high)
     return cell if nearest == float(digits) else plain(nearest)
 
 

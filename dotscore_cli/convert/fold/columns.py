@@ -88,6 +88,7 @@ class ColumnFold:
         self._cell, text = Name(column.name), fill if fill is None or isinstance(fill, str) else plain(fill)
         self.feature = Feature(column.name, categories=column.categories, fill=text, min=column.min, max=column.max)
         if column.categories is None:
+            self.feature = structs.replace(self.feature, whole=column.whole)
             self._number(entries, shared)
         else:
             self._category(entries, column.lenient, shared)

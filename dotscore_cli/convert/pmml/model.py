@@ -133,7 +133,5 @@ def _notes(schema: Schema, model: Element, fields: list[PmmlField]) -> Iterator[
     if model.get("functionName") == "classification" and not schema.classes:
         yield "The probability is that of the class under then."
     numbers = [field for field, feature in zip(fields, schema.features, strict=True) if feature.is_numeric]
-    if integers := [field.name for field in numbers if field.type == "integer"]:
-        yield f"The model takes only whole numbers for {listed(integers)}, and a schema does not check that."
     if any(field.type == "float" for field in numbers) or model.get("x-mathContext") == "float":
         yield "The model rounds to single precision and a schema does not, so they agree to about 7 digits."

@@ -84,7 +84,7 @@ def _difference(ours: Schema, theirs: Schema, order: tuple[int, ...]) -> str | N
     """Ranges are the owner's, and so are the rules for cells that the model refuses."""
     names = dict(zip(theirs.names, (ours.names[index] for index in order), strict=True))
     rows = made_up_rows(ours) + [{names[name]: cell for name, cell in row.items()} for row in made_up_rows(theirs)]
-    unbounded = tuple(structs.replace(feature, min=None, max=None) for feature in ours.features)
+    unbounded = tuple(structs.replace(feature, min=None, max=None, whole=False) for feature in ours.features)
     our = assess_typed(Model(structs.replace(ours, features=unbounded)), rows)
     their = assess_typed(Model(theirs), [{name: row[own] for name, own in names.items()} for row in rows])
 
