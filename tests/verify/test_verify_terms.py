@@ -68,6 +68,7 @@ BUGS = {
     ),
     "unit": (score(income=ROWS["income"] * 12), ("scale", ["income"])),
     "odd unit": (score(age=ROWS["age"] * 1.07), ("scale", ["age"])),
+    "a year older": (score(age=ROWS["age"] + 1), ("transform", ["age"])),
     "dropped": (score() - parts()["age"], ("scale", ["age"])),
     "bias": (score() + 0.123, ("bias", [])),
     "fill": (score(fill=55), ("missing", ["debt"])),
@@ -128,3 +129,16 @@ def test_another_function(scores, name, words):
 def test_a_unit_under_a_logarithm_is_not_taken_for_a_bias():
     schema = schema_of(features=[{"name": "income"}], terms=[{"value": "log(income)", "weight": 2}])
     assert cause(schema, {"income": ROWS["income"], "score": 2 * np.log(ROWS["income"] * 12)}) == ("scale", ["income"])
+
+
+def test_a_loading_and_a_mistyped_level_are_named_in_an_actuary_s_words():
+    terms = [{"value": "{4: 0, 5: 0.2, 6: 0.35}[min(power, 6)]", "weight": 1}, {"value": "log(years)", "weight": 1}]
+    schema = schema_of(features=[{"name": "power"}, {"name": "years"}], terms=terms, bias=-2, link="exp")
+    rows = {"power": 4 + ROWS["age"] % 4, "years": ROWS["years"]}
+
+    def message(levels, loading):
+        prediction = loading * rows["years"] * np.exp(np.array(levels)[rows["power"] - 4] - 2)
+        return verified(schema, rows | {"prediction": printed(prediction, ".6f")})[0][0].message
+
+    assert "has the prediction multiplied by 1.05" in message([0, 0.2, 0.35, 0.35], 1.05)
+    assert "where power is '5'" in message([0, 0.02, 0.35, 0.35], 1)

@@ -119,6 +119,9 @@ def other_cells(trial: Trial) -> Iterator[Suspect]:
             yield Suspect(cause, does, _in_unit(index, factor))
             if trial.model.columns[index].codes:
                 yield Suspect(cause, does, Bug({index: partial(_codes_too, index, factor)}))
+        for step in (1, -1) if index in trial.model.formulas.read else ():  # elsewhere it is a bias, or a bin's edge
+            does = f"has {name} too {'high' if step > 0 else 'low'} by 1"
+            yield Suspect(Cause("transform", (name,)), does, changed(index, partial(np.add, step)))
         for does, transform in TRANSFORMS.items():
             yield Suspect(Cause("transform", (name,)), does.replace("{}", name), changed(index, transform))
         if index in trial.model.terms and (weights := trial.model.terms[index].weights).scale != 1:

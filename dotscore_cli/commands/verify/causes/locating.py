@@ -13,7 +13,10 @@ from dotscore_cli.commands.verify.causes.diagnosis import ONE_BUG, Diagnosis, di
 from dotscore_cli.commands.verify.causes.trial import Trial
 from dotscore_cli.commands.verify.judges import Numbers
 from dotscore_cli.core.arrays import Floats, Ints, Mask
+from dotscore_cli.core.model import Model
+from dotscore_cli.schema.expression import Call, names_in, walk
 from dotscore_cli.schema.findings import Where
+from dotscore_cli.schema.wording import plain
 
 MOST_CAUSES, MOST_GROUPS = 4, 2
 # In the logarithm of a likelihood ratio: a column that does this well does not go with the gap by chance.
@@ -158,6 +161,9 @@ class Locator:
             columns[index].name: CodedColumn([*columns[index].keys, "(unlisted)", ""], slots)
             for index, slots in categories
         }
+        for index in _looked_up(self._trial.model):
+            levels, codes = np.unique(self._trial.columns.matrix[index], return_inverse=True)
+            own[columns[index].name] = CodedColumn(["" if np.isnan(x) else plain(x) for x in levels.tolist()], codes)
         return {**self._others(), **own}
 
     @np.errstate(all="ignore")
@@ -183,6 +189,13 @@ class Locator:
         of_score = closeness(_parts(trial.computed.scores[rows, 0]))
         least = max(LEAST_SHARE, of_score, max(shares.values(), default=0) / 2)
         return [name for name in sorted(shares, key=lambda name: -shares[name]) if shares[name] >= least][:3]
+
+
+def _looked_up(model: Model) -> list[int]:
+    """The number features that stand for categories, as R's factor(x) makes them."""
+    nodes = (node for formula in model.formulas.terms.values() for node in walk(formula.tree))
+    keys = (node.arguments[1] for node in nodes if isinstance(node, Call) and node.function == "lookup")
+    return sorted({model.formulas.index[name] for key in keys for name in names_in(key)} & {*model.contract.numeric})
 
 
 def _parts(numbers: Floats, count: int = PARTS) -> Ints:

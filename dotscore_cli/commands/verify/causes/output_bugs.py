@@ -151,6 +151,9 @@ def changed_bias(trial: Trial) -> Iterator[Suspect]:
         shift, errors = shift - np.sort(shift)[(len(shift) - 1) // 2], 2 * errors
     shown, error = list(map(shortened, (bias + shift).tolist(), errors)), errors.max()
     does = f"has a bias of {listed(list(map(plain, shown)))}, in place of {listed(list(map(plain, bias)))}"
+    if trial.schema.link == "exp" and len(bias) == 1:  # as a loading does, or an exposure in another unit
+        factor = float(np.exp(shift[0]))
+        does += f", or has the prediction {rescaling(shortened(factor, factor * error))}"
     # Many rows pin one bias down. Twice the tolerance would let it pass for a point that most rows of a scorecard lose.
     leeway = min(2, 1 + STANDARD_ERRORS * error / trial.fit[1].min()) if trial.linear_fit else 2
     yield Suspect(BIAS, does, Bug(shift=shift), fitted=1, leeway=leeway)
