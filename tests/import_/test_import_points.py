@@ -17,6 +17,10 @@ def card(*bins, name="x"):
         (["[-Inf,2)", "[2, Inf)%,%missing", "-9.0"], {"-10": 1, "-9": 3, "2": 2, "NA": 2}),
         (["(2,5]", "(0,2]"], {"0": None, "2": 2, "2.01": 1, "5": 1, "5.01": None, "NA": None}),
         (["[0,5; 1,5)", "[1,5; ∞)"], {"0.4": None, "1.4": 1, "1.5": 2}),
+        (["< -1", "-1 - <2.5", "2.5 <= x < 4", "≥ 4", "Missing"], {"-2": 1, "-1": 2, "2.5": 3, "4": 4, "NA": 5}),
+        (["<=1", "1 < x <= 2", ">2"], {"1": 1, "2": 2, "2.1": 3}),
+        (["0", "1", "2+"], {"0": 1, "1": 2, "2": 3, "7": 3, "-1": None}),
+        (["<25", "25-34", "35+"], {"<25": 1, "25-34": 2, "30": None}),
         (["[-inf,0)", "0", "(0,inf)"], {"-1": 1, "0": 2, "0.1": 3}),
         (["['a' 'b c']", "[\"d's\"\n 'Missing']", "Missing"], {"b c": 1, "d's": 2, "Missing": 2, "NA": 3, "e": None}),
         (["<StringArray>\n['d's', 'a, [b]']\nLength: 2, dtype: str", "['c']"], {"d's": 1, '"a, [b]"': 1, "c": 2}),
@@ -49,7 +53,7 @@ def test_doubt_is_refused(bins, words):
 
 
 def test_the_data_tells_intervals_from_text():
-    assert "no interval" in refusal(card("<25", "25+"), "x\n20\n30\n")
+    assert "no interval" in refusal(card("18-24", "25+"), "x\n20\n30\n")
     schema = schema_from(card("(0,25]", "(25,99]"), 'x,n\n"(0,25]",1\n"(25,99]",2\n')
     assert schema.features[0].categories == {"(0,25]": 1, "(25,99]": 2}
 
@@ -93,3 +97,8 @@ def test_the_scale_needs_all_three_flags(shell):
     assert "go together" in shell.run("import", path, "--points", 600).err
     made = shell.run("import", path, "--as-written", "--points", 600, "--odds", 50, "--pdo", 20)
     assert "link: {points: 600, odds: 50, pdo: 20}" in made.out
+
+
+def test_the_data_tells_a_list_of_categories_from_a_name_with_a_comma():
+    schema = schema_from(card("own, family", "rent, shared"), 'x\nown\nfamily\n"rent, shared"\n')
+    assert [score_or_none(schema, "x", cell) for cell in ("own", "family", '"rent, shared"', "rent")] == [1, 1, 2, None]

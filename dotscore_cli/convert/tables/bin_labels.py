@@ -22,6 +22,17 @@ ITEM = re.compile(
     r"""|(?P<bare>[^\s,'"()]+)\)?),?""",
     re.DOTALL,
 )
+# As people write a bin: < 25, 25 - <40, 25 <= age < 40, >= 40 or 40+. A bare 25-40 does not say which bin has 40.
+EDGE = r" ?([-+−]?[\d.,]+) ?"
+SPELLINGS = {
+    f"<{EDGE}": "(-inf;{})",
+    f"<={EDGE}": "(-inf;{}]",
+    f">{EDGE}": "({};inf)",
+    f">={EDGE}": "[{};inf)",
+    rf"{EDGE}\+": "[{};inf)",
+    f"{EDGE}(?:-|–|to|<=[^<>=]+) ?<{EDGE}": "[{};{})",
+    f"{EDGE}<[^<>=]+<={EDGE}": "({};{}]",
+}
 LONGEST_LABEL = 100_000
 
 
@@ -30,6 +41,13 @@ def interval(label: str) -> Span | None:
         return None
     low, high = _edge(match[2] or match[4]), _edge(match[3] or match[5])
     return None if low is None or high is None else Span.between(low, high, match[1] == "[", match[6] == "]")
+
+
+def bracketed(label: str) -> str:
+    """An interval that is written with signs, in brackets. Any other label stays as it is."""
+    signs = label.replace("≤", "<=").replace("≥", ">=")
+    found = (form.format(*it.groups()) for pattern, form in SPELLINGS.items() if (it := re.fullmatch(pattern, signs)))
+    return next(filter(interval, found), label)
 
 
 def printed_edges(label: str) -> dict[float, float]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from dotscore_cli.convert.fold.entries import Input
-from dotscore_cli.convert.tables.bin_labels import JOINT, doubtful_edge, group, interval, printed_edges
+from dotscore_cli.convert.tables.bin_labels import JOINT, bracketed, doubtful_edge, group, interval, printed_edges
 from dotscore_cli.convert.tables.codings import Level, TableFactor
 from dotscore_cli.convert.tables.equation import Addend, PrintedEdge, TableEquation
 from dotscore_cli.convert.tables.spans import Span, after, closed_up
@@ -70,6 +70,9 @@ def card_of(table: ModelTable, data: Survey | None) -> Card:
     uncoded, parts = {}, []
     for name, entries in variables.items():
         column = data.find(name) if data else None
+        spelled = [replace(entry, label=bracketed(entry.label)) for entry in entries]
+        if not (column and column.odd) and all(map(_fits_numbers, spelled)):
+            entries = spelled
         numeric = _is_numeric(entries, column)
         if numeric or any(entry.label.startswith(("[", "<")) for entry in entries):
             if special := next((entry for entry in entries if entry.label == SPECIAL and entry.count != 0), None):
@@ -128,6 +131,10 @@ def _is_numeric(entries: list[Entry], column: SurveyedColumn | None) -> bool:
         return False
     parts = (part for entry in entries for part in entry.parts)
     return any(interval(part) and (part[0] + part[-1] != "[]" or "inf" in part.lower()) for part in parts)
+
+
+def _fits_numbers(entry: Entry) -> bool:
+    return bool(interval(entry.label)) or PLAIN.number(entry.label) is not None or entry.label.lower() in MISSING
 
 
 def _is_word(label: str) -> bool:
@@ -205,8 +212,9 @@ def _categories(table: ModelTable, name: str, entries: list[Entry], column: Surv
 
 
 def _members(entry: Entry, levels: set[str]) -> list[str]:
-    """toad joins categories with a bare comma, which only the data can tell from one in a name."""
-    pieces = re.split(r",(?! )", entry.label)
+    """toad and people join categories with a comma, which only the data can tell from one in a name."""
+    pieces = re.split(r", ?", entry.label)
+    pieces = pieces if levels.issuperset(pieces) else re.split(r",(?! )", entry.label)
     return entry.parts if JOINT in entry.label or entry.label in levels or levels.isdisjoint(pieces) else pieces
 
 
