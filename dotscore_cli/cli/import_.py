@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def import_(
     model: Annotated[
-        str, typer.Argument(metavar="MODEL", help=".skops, .joblib, .pickle, .rds, .onnx, .pmml, or a table in CSV.")
+        str, typer.Argument(metavar="MODEL", help=".skops, .joblib, .pickle, .rds, .onnx, .pmml, or a table.")
     ],
     *,
     data: Annotated[

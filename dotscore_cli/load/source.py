@@ -65,6 +65,7 @@ class ReadOptions:
     vectors: str | None = None  # the JSON key whose lists are wanted as numbers, and need not keep their digits
     among_others: bool = False  # so a column's type must not depend on its values
     sheet: str | None = None
+    headings: tuple[str, ...] = ()  # with no schema, the words by which the right sheet is known
     at: str | None = None
     named: tuple[str, ...] = ()  # with no contract, the partition columns and dotted paths that are wanted
     awaited: tuple[str, ...] | None = None  # to answer a pipe's rows as they come: the other columns that they need

@@ -69,6 +69,7 @@ def _chosen(workbook: CalamineWorkbook, source: Source, contract: Contract | Non
             raise DotscoreError(f"--sheet: {source.name} has no sheet {quoted(asked)}. {suggestion(asked, names)}")
         names = [names[found[0]]]
     wanted = set(map(fold, contract.required if contract and not source.options.no_header else ()))
+    wanted.update(source.options.headings)
     best, most, rivals = None, -2, list[str]()
     for sheet in (workbook.get_sheet_by_name(name, load_merged_cells=with_merges) for name in names):
         rows = sheet.to_python(nrows=SEARCHED_LINES)
@@ -78,9 +79,10 @@ def _chosen(workbook: CalamineWorkbook, source: Source, contract: Contract | Non
         rivals += [quoted(sheet.name)] if held == most else []
     if best is None:
         raise DotscoreError(f"{source.name} has no sheet of cells. Name another file.")
-    if len(rivals) > 1 and most >= bool(wanted):
+    if len(rivals) > 1 and most >= bool(wanted and contract):
         problem = f"{source.name}: the rows could be in the sheet {listed(rivals, 'or')}. "
-        raise DotscoreError(problem + files_only(f"Name one, as in --sheet {rivals[0]}."))
+        apart = " With --data, give the table a file of its own." * bool(source.options.headings)
+        raise DotscoreError(problem + files_only(f"Name one, as in --sheet {rivals[0]}.{apart}"))
     return best
 
 

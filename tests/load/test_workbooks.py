@@ -165,3 +165,16 @@ def test_damage_at_which_calamine_panics_is_refused_too():
     content[4781] = 69
     with saved(content, "book.xls") as data, pytest.raises(DotscoreError, match="cannot be read as a workbook"):
         records(LOANS, data)
+
+
+def test_a_scorecard_is_proved_on_another_sheet_of_its_workbook(shell):
+    card = [["Card v4"], [], ["Characteristic", "Attribute", "Points"], ["Base points", None, 500]]
+    card += [["Age", "< 30", -5], [None, "30 - <50", 8], [None, "50+", 11], ["Home", "own", 20], [None, "rent", 0]]
+    rows = [["Name", "Age", "Home", "Score"]]
+    for age, points in ((20, -5), (29, -5), (30, 8), (49, 8), (50, 11)):
+        rows += [[f"a{age}", age, "own", 520 + points], [f"b{age}", age, "rent", 500 + points]]
+    book(shell.folder, Rows=rows, Card=card)
+    flags = "--data", "book.xlsx", "--sheet", "Rows", "--proof", "Score", "-o", "schema.yaml"
+    assert shell.run("import", "book.xlsx", *flags).code == 0
+    assert shell.run("verify", "schema.yaml", "book.xlsx").code == 0
+    assert shell.run("check", "schema.yaml", "--source", "book.xlsx").code == 0

@@ -34,7 +34,7 @@ class Importer:
 TABLE = Importer(
     import_table,
     "a table",
-    (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".parquet"),
+    (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods"),
     ("--link", "--points", "--offset", "--proof", "--as-written"),
 )
 IMPORTERS = (

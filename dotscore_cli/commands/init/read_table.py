@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from dotscore_cli.convert.tables.points import HEADINGS
 from dotscore_cli.convert.tables.table import ModelTable, TableRow
 from dotscore_cli.load.readers import open_reader
 from dotscore_cli.load.source import Source
@@ -11,11 +12,12 @@ from dotscore_cli.schema.findings import DriftError
 from dotscore_cli.schema.notation import PLAIN
 
 MOST_ROWS = 1_000_000
+SIGNS = (*(word for words in HEADINGS for word in words), "term", "estimate", "coefficient", "weight")
 
 
 def read_table(source: Source) -> ModelTable:
     """A table stands for a schema, so a fault in it is an error and not a finding."""
-    with source.rereadable() as whole:
+    with replace(source, options=replace(source.options, headings=SIGNS)).rereadable() as whole:
         try:
             return _read_either_way(whole)
         except DriftError as error:

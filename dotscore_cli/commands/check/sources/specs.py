@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dotscore_cli.load.schema_file import SchemaFile
 from dotscore_cli.load.source import MODEL_ENDINGS
 
-TABLE_ENDINGS = ("csv", "tsv", "tab", "jsonl", "parquet")  # of weights or points
+TABLE_ENDINGS = ("csv", "tsv", "tab", "jsonl", "parquet", "xlsx", "xlsm", "xls", "ods")  # of weights or points
 
 
 class SourceSpec(NamedTuple):
