@@ -125,3 +125,14 @@ def test_a_row_takes_at_most_40_bytes():
     with saved(header + "\n" + body) as reference:
         peak(1)
         assert (peak(200) - peak(100)) / 200_000 <= 40
+
+
+def test_the_page_of_a_scorecard_with_many_groups_is_easy_to_read(shell):
+    shell.schema({"a": 1}, link="{points: 520, odds: 1, pdo: 20}", decision="{when: score > 505, then: in, else: out}")
+    shell.write("data.csv", "a,y,g\n" + "".join(f"{500 + n % 41},{int(n % 3 == 0)},g{n % 20}\n" for n in range(820)))
+    flags = "--outcome", "y", "--group", "g", "--favourable", "in", "--format", "html"
+    page = shell.run("audit", "schema.yaml", "data.csv", *flags).out
+    starts = [float(start) for start in re.findall(r">(5[\d.]+) to 5", page.partition("Is it calibrated")[0])]
+    assert re.search(r">500 to 50\d<", page)
+    assert starts[starts.index(500, 1) :] == sorted(starts[starts.index(500, 1) :]) != [500]
+    assert page.rpartition("<svg")[2].partition("</svg>")[0].count("<circle") < 20

@@ -23,9 +23,10 @@ from dotscore_cli.commands.audit.skill import ClassSkill, EventSkill, NumberSkil
 from dotscore_cli.render.figures import Figures
 from dotscore_cli.render.sheet import Axis, Column, Line, Plot, Series, Sheet, Table, Text
 from dotscore_cli.schema.profile import FEWEST_ROWS, NOTICEABLE, SHIFTED
-from dotscore_cli.schema.wording import counted, listed
+from dotscore_cli.schema.wording import counted, listed, plain
 
 MOST_FEATURES, MOST_SEGMENTS, MOST_CLASSES = 8, 40, 20
+MOST_DRAWN = 12  # the groups with the lowest ratios, so that each has room for its name
 SMALL = f"* Too few to judge: under {FEWEST_ROWS} rows or, for an AUC, under {FEWEST_EVENTS} with either outcome."
 
 Blocks = Iterator[Table | Text | Plot]
@@ -90,7 +91,8 @@ class Sheets:
 
     def _spans(self, ends: Sequence[tuple[float, float]]) -> list[str]:
         figures = Figures.of([end for pair in ends for end in pair])
-        return [" to ".join(dict.fromkeys(map(figures.text, pair))) for pair in ends]
+        text = plain if all(end % 1 == 0 for pair in ends for end in pair) else figures.text
+        return [" to ".join(dict.fromkeys(map(text, pair))) for pair in ends]
 
     def _bands(self, bands: Sequence[ScoreBand]) -> list[dict[str, str]]:
         spans = self._spans([(band.low, band.high) for band in bands])
@@ -116,7 +118,7 @@ class Sheets:
             spans = self._spans([(min(pair), max(pair)) for pair in pairwise(edges)])
             yield _table(
                 {self._audit.unit: span, "of the events": f"{events:.1%}", "of the others": f"{others:.1%}"}
-                for span, events, others in zip(spans, *sides, strict=True)
+                for span, events, others in reversed([*zip(spans, *sides, strict=True)])  # as the bands run
             )
             yield Text("The first and last bins take in the tails.", "note")
 
@@ -257,7 +259,7 @@ class Sheets:
             gap = "" if group is grouping.against or math.isnan(group.gap) else figures.text(group.gap, True)
             mean = {f"mean {score}": figures.text(group.mean_score), "gap": gap, "mostly from": gap_text(group)}
             gaps.append(start | {"rows": ""} | mean)
-        if drawn := [group for group in groups if group.ratio[0] >= 0 and not group.segment.is_small][:MOST_SEGMENTS]:
+        if drawn := [group for group in groups if group.ratio[0] >= 0 and not group.segment.is_small][:MOST_DRAWN]:
             points = tuple((place, group.ratio[0]) for place, group in enumerate(drawn))
             series = Series("ratio, with its 95% interval", points, spans=tuple(group.ratio[1:] for group in drawn))
             axis = Axis(grouping.column, tuple(group.segment.value for group in drawn))
