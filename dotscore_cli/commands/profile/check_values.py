@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -48,10 +49,8 @@ class ValueCheck:
         """For one file of many: its mix-ups, and the columns that look dead, each with whether it would fail alone."""
         if self._sample.rows < FEWEST_ROWS:
             return None
-        columns = self._sample.columns(self._notation)
-        likeness, names = Likeness(self._healthy.profile, columns), columns.model.schema.names
-        distances, stabilities = zip(*map(likeness.own, range(len(names))), strict=True)
-        diagnosis = diagnose(likeness, columns, distances)
+        columns, names = self._columns, self._columns.model.schema.names
+        stabilities, diagnosis = self._judged()
         findings = list(Mixups(columns, replace(diagnosis, broken=()), self._sample.rows).findings(self._file))
         dead = {each.features[0] for each in diagnosis.dead}
         doubts = ((index, doubt) for index, doubt in diagnosis.doubts.items() if index not in dead)
@@ -60,21 +59,19 @@ class ValueCheck:
 
     def share_like(self, dead: Broken) -> float:
         """How many of these rows are as that column is in one file."""
-        return float(dead.rows_in(self._sample.columns(self._notation)).mean())
+        return float(dead.rows_in(self._columns).mean())
 
     def conclude(self) -> tuple[list[Finding], Stabilities | None]:
         if self._sample.rows < FEWEST_ROWS:
             message = f"with {counted(self._sample.rows, 'row')}, there are too few to judge against the profile"
             advice = "Check a " + FRAME_OR_FILE + f" of at least {FEWEST_ROWS} rows."
             return [unchecked(self._file, message, advice)], None
-        columns = self._sample.columns(self._notation)
-        likeness, names = Likeness(self._healthy.profile, columns), columns.model.schema.names
-        distances, stabilities = zip(*map(likeness.own, range(len(names))), strict=True)
+        columns, names = self._columns, self._columns.model.schema.names
+        stabilities, diagnosis = self._judged()
         features = dict(zip(names, stabilities, strict=True))
-        diagnosis = diagnose(likeness, columns, distances)
         findings = list(Mixups(columns, diagnosis, self._sample.rows).findings(self._file))
 
-        scores = self._scores(likeness, columns)
+        scores = self._scores()
         explained = {name for finding in findings for name in finding.columns}
         unexplained = [(name, stability) for name, stability in features.items() if name not in explained]
         if scores and not findings:  # a swap moves the score too
@@ -91,13 +88,25 @@ class ValueCheck:
         indices = ({name: it.index for name, it in part.items()} for part in (features, scores or {}))
         return findings, Stabilities(self._file, self._healthy.path, *indices)
 
-    def _scores(self, likeness: Likeness, columns: SampledColumns) -> dict[str, Stability] | None:
-        profile = self._healthy.profile
+    @cached_property
+    def _columns(self) -> SampledColumns:
+        return self._sample.columns(self._notation)
+
+    @cached_property
+    def _likeness(self) -> Likeness:
+        return Likeness(self._healthy.profile, self._columns)
+
+    def _judged(self) -> tuple[Sequence[Stability], Mishaps]:
+        distances, stabilities = zip(*map(self._likeness.own, range(len(self._likeness.healthy))), strict=True)
+        return stabilities, diagnose(self._likeness, self._columns, distances)
+
+    def _scores(self) -> dict[str, Stability] | None:
+        profile, columns = self._healthy.profile, self._columns
         if profile.weights != weights_checksum(columns.model.schema):
             return None
         scores = columns.scores[np.isfinite(columns.scores).all(axis=1)]
         pairs = zip(profile.scores, scores.T, strict=False) if len(scores) else ()
-        return {healthy.name: likeness.of_score(healthy, found) for healthy, found in pairs}
+        return {healthy.name: self._likeness.of_score(healthy, found) for healthy, found in pairs}
 
 
 class Mixups:

@@ -112,17 +112,10 @@ class Recovery:
 
     def _recovered(self, weight: Unknown, gain: float, error: float) -> Recovered:
         in_effect = shortened(weight.value + gain, error)
-        slot = (
-            None
-            if weight.feature is None or weight.slot is None
-            else self._trial.model.terms[weight.feature].slot_names()[weight.slot]
-        )
-        key = " ".join(
-            filter(None, [slot, *(f"for {name}" for name in self._trial.schema.classes[weight.output :][:1])])
-        )
-        return Recovered(
-            None if weight.feature is None else self._trial.name(weight.feature), key, weight.value, in_effect
-        )
+        term = None if weight.feature is None else self._trial.model.terms[weight.feature]
+        key = [term.slot_names()[weight.slot]] if term and weight.slot is not None else []
+        key += [f"for {name}" for name in self._trial.schema.classes[weight.output :][:1]]
+        return Recovered(term.name if term else None, " ".join(filter(None, key)), weight.value, in_effect)
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats] | None:
