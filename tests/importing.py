@@ -1,6 +1,8 @@
 """Imports a model and scores rows with the result, without starting a process."""
 
-from contextlib import ExitStack
+import runpy
+from contextlib import ExitStack, chdir
+from importlib.metadata import version
 
 import pytest
 from in_process import records, saved
@@ -11,6 +13,19 @@ from dotscore_cli.commands.init.survey import survey
 from dotscore_cli.load.schema_file import parse_schema
 from dotscore_cli.render.schema_yaml import schema_text
 from dotscore_cli.schema.errors import DotscoreError
+
+
+def can_fit(case):
+    """Before 1.9, scikit-learn takes no splitter in a TargetEncoder, and fits a discriminant otherwise."""
+    return not version("scikit-learn").startswith("1.8.") or case.name not in (
+        "sklearn-ames-kaggle",
+        "sklearn-iris-lda",
+    )
+
+
+def fitted_case(case):
+    with chdir(case):
+        return runpy.run_path("fit.py")["fit"]
 
 
 def imported(model, data=None, name="model.csv", **request):

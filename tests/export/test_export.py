@@ -1,10 +1,8 @@
 """Exported queries give the answers of `score` and `explain` on real engines. Spark's are in api/test_spark.py."""
 
-import contextlib
 import inspect
 import math
 import re
-import runpy
 import shutil
 import sqlite3
 import subprocess
@@ -16,6 +14,7 @@ import pytest
 import sql_engines
 from driver import ANSWERS, ROOT, SCORECARD, TWO_LAYERS, WINE, require
 from exporting import CASES, LINKS, VALUES, check_case, drawn, numbers, require_agreement
+from importing import can_fit, fitted_case
 from in_process import schema_of
 from msgspec.structs import replace
 from scipy.special import ndtr
@@ -96,14 +95,13 @@ def textbook_models(cases, tmp_path_factory):
     schemas, saved = {}, tmp_path_factory.mktemp("fits") / "fit.rds"
     for script in sorted(cases.glob("models/*/fit.*")):
         folder = script.parent
-        if folder.name in ("r-wage-cut", "sklearn-credit-calibrated"):
+        if folder.name in ("r-wage-cut", "sklearn-credit-calibrated") or not can_fit(folder):
             continue
         if script.suffix == ".R":
             subprocess.run(["Rscript", "-e", f"source('fit.R'); saveRDS(fit, '{saved}')"], cwd=folder, check=True)
             schemas[folder] = import_model(ImportRequest(Source(str(saved), ReadOptions()), trust=True)).schema
             continue
-        with contextlib.chdir(folder):
-            fit = runpy.run_path("fit.py")["fit"]
+        fit = fitted_case(folder)
         if folder.name.startswith("sklearn"):
             schemas[folder] = schema_of_estimator(fit)
         else:

@@ -3,6 +3,7 @@
 import pytest
 from driver import read_csv
 from importing import refusal, schema_from, scored
+from in_process import records, saved
 
 
 def expected(path, column):
@@ -51,20 +52,21 @@ MORE_PMML = {
         *((f"pmml/refuse-{name}", name) for name in ("complex-score", "interaction")),
     ],
 )
-def test_pmml_with_terms_and_corners(shell, cases, file, name):
+def test_pmml_with_terms_and_corners(cases, file, name):
     data, answers = (cases / f"pmml-more/{name}{ending}" for ending in (".csv", ".expected.csv"))
-    assert shell.run("import", cases / f"{file}.pmml", "--data", data, "-o", "schema.yaml").code == 0
-    result = shell.run("score", "schema.yaml", data, "--rejects", "bad.csv")
+    schema, rejected = schema_from((cases / f"{file}.pmml").read_bytes(), data.read_bytes(), "model.pmml"), []
+    with saved(data.read_bytes()) as source:
+        rows = records(schema, source, rejected=rejected)
     for ours, theirs in MORE_PMML[name].items():
         cells = expected(answers, theirs)
         if name == "invalid-boolean":
             cells[4] = cells[1]  # we read no as false
         answered = [cell for cell in cells if cell]
         if ours == "decision":
-            assert [cell.lower() for cell in result.column(ours)] == [cell.lower() for cell in answered]
+            assert [row[ours].lower() for row in rows] == [cell.lower() for cell in answered]
         else:
-            assert result.floats(ours) == close_to(answered)
-        refused = [int(row["line"]) - 2 for row in read_csv((shell.folder / "bad.csv").read_text())]
+            assert [row[ours] for row in rows] == close_to(answered)
+        refused = [row["line"] - 2 for row in rejected]
         assert refused == [row for row, cell in enumerate(cells) if not cell]
 
 

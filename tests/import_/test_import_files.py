@@ -3,7 +3,6 @@
 import io
 import pickle
 import re
-import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -14,7 +13,8 @@ import pandas as pd
 import pytest
 import skops.io
 from driver import ROOT
-from in_process import saved
+from importing import can_fit, fitted_case, schema_from
+from in_process import records, saved
 from patients import FRAME, WORSE, scored
 from scipy import stats
 from skl2onnx import to_onnx
@@ -155,30 +155,28 @@ def test_a_forest_that_only_selects_imports_with_trust():
     assert len(load(content, "model.skops", features=NAMES, trust=True).schema.features) == 1
 
 
-def saved_case(shell, folder, monkeypatch):
-    monkeypatch.chdir(folder)
-    skops.io.dump(runpy.run_path("fit.py")["fit"], shell.folder / "model.skops")
-    return shell.run("import", "model.skops", "--data", str(folder / "data.csv"), "-o", "schema.yaml")
+def saved_case(folder):
+    return schema_from(skops.io.dumps(fitted_case(folder)), (folder / "data.csv").read_bytes(), "model.skops")
 
 
 CASES = "ames-kaggle cancer-logit churn-onehot hitters-lasso iris-lda pima-anova-svc wage-spline wages-logtarget"
 
 
 @pytest.mark.parametrize("name", CASES.split())
-def test_models_from_textbooks(shell, cases, monkeypatch, name):
-    folder = cases / "models" / f"sklearn-{name}"
-    assert saved_case(shell, folder, monkeypatch).code == 0
-    ours = pd.read_csv(io.StringIO(shell.run("score", "schema.yaml", str(folder / "data.csv")).out))
+def test_models_from_textbooks(cases, name):
+    if not can_fit(folder := cases / "models" / f"sklearn-{name}"):
+        pytest.skip("this case needs scikit-learn 1.9")
+    with saved((folder / "data.csv").read_bytes()) as rows:
+        ours = pd.DataFrame(records(saved_case(folder), rows))
     theirs, linked = pd.read_csv(folder / "expected.csv"), ours.filter(regex="^(probability|prediction)")
     scores = ours.filter(regex="^score")
     np.testing.assert_allclose(scores, theirs.filter(like="link"), rtol=1e-8)
     np.testing.assert_allclose(scores if linked.empty else linked, theirs.filter(like="response"), rtol=1e-8)
 
 
-def test_a_mean_of_calibrated_models_is_refused_by_name(shell, cases, monkeypatch):
-    result = saved_case(shell, cases / "models/sklearn-credit-calibrated", monkeypatch)
-    assert result.code == 2
-    assert "(CalibratedClassifierCV) is the mean of 5" in result.err
+def test_a_mean_of_calibrated_models_is_refused_by_name(cases):
+    with pytest.raises(DotscoreError, match=r"\(CalibratedClassifierCV\) is the mean of 5"):
+        saved_case(cases / "models/sklearn-credit-calibrated")
 
 
 def test_a_model_from_another_version_is_flagged(monkeypatch):

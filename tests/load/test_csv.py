@@ -5,6 +5,9 @@ import gzip
 import pyarrow as pa
 import pytest
 from driver import read_csv
+from in_process import records, saved
+
+from dotscore_cli.load.schema_file import read_schema
 
 CLEAN = "id,a,kind,b\n007,1.5,big cat,2\nNA,-3,dog,0.25\n1e5,4,dog,1000\n"
 EXPECTED = [{"id": "007", "score": "121.5"}, {"id": "NA", "score": "199.5"}, {"id": "1e5", "score": "10204.0"}]
@@ -49,7 +52,9 @@ SAME = {
 
 @pytest.mark.parametrize("data", SAME.values(), ids=SAME)
 def test_the_same_as_the_clean_file(shell, data):
-    assert shell.score(data).records == EXPECTED
+    with saved(data) as source:
+        rows = records(read_schema(str(shell.folder / "schema.yaml")).schema, source)
+    assert [{key: str(cell) for key, cell in row.items()} for row in rows] == EXPECTED
 
 
 def test_compression_and_standard_input(shell):

@@ -1,11 +1,18 @@
 """The three kinds of feature, and what a cell may hold."""
 
 import pytest
+from importing import scored
+
+from dotscore_cli.load.schema_file import read_schema
+
+
+def rows_of(cells):
+    return "id,x\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells))
 
 
 def scores(shell, feature, *cells, flags=(), **keys):
     shell.schema([f"{{name: x, {feature}}}"], id="id", **keys)
-    return shell.score("id,x\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells)), *flags)
+    return shell.score(rows_of(cells), *flags)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +50,8 @@ def scores(shell, feature, *cells, flags=(), **keys):
     ],
 )
 def test_cells_and_their_weights(shell, feature, cells, expected):
-    assert scores(shell, feature, *cells).floats() == expected
+    schema = read_schema(str(shell.schema([f"{{name: x, {feature}}}"], id="id"))).schema
+    assert scored(schema, rows_of(cells)) == expected
 
 
 def test_the_schemas_own_empty_markers(shell):
