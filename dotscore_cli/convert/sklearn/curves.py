@@ -77,7 +77,7 @@ def function_applied(column: Column, function: Any, arguments: Mapping[str, Any]
     )
 
 
-def powered(column: Column, method: str, power: float) -> Column:
+def powered(column: Column, step: Any, power: float) -> Column:
     """As SciPy writes them, which keeps the digits of a power near 0."""
 
     def raised(logarithm: Expression, by: float) -> Expression:
@@ -87,8 +87,10 @@ def powered(column: Column, method: str, power: float) -> Column:
         below = call("negate", raised(call("log1p", call("negate", x)), 2 - power))
         return call("if", call(">=", x, 0), raised(call("log1p", x), power), below)
 
-    if method == "yeo-johnson":
-        return computed(column, Operation(lambda x: stats.yeojohnson(x, power).astype(x.dtype), yeo_johnson))
+    if step.method == "yeo-johnson":
+        # Before 1.9, scikit-learn has a formula of its own, whose last bit decides a bin's edge.
+        theirs = getattr(step, "_yeo_johnson_transform", stats.yeojohnson)
+        return computed(column, Operation(lambda x: theirs(x, power).astype(x.dtype), yeo_johnson))
     bounded(column, 0)
     return computed(
         column, Operation(lambda x: special.boxcox(x, power).astype(x.dtype), lambda x: raised(call("log", x), power))

@@ -63,7 +63,7 @@ def _clipped(step: Any, columns: list[Column], low: float, high: float) -> list[
 
 
 def _power(step: Any, columns: list[Column]) -> list[Column]:
-    columns = [powered(column, step.method, power) for column, power in zip(columns, step.lambdas_, strict=True)]
+    columns = [powered(column, step, power) for column, power in zip(columns, step.lambdas_, strict=True)]
     return _standard(step._scaler, columns) if step.standardize else columns
 
 
