@@ -118,3 +118,9 @@ def test_a_category_that_an_export_has_disguised_is_a_finding_and_not_unknown(sh
     assert result.floats() == [3, 9, 9, 9, 9]
     reasons = (shell.folder / "bad.csv").read_text(encoding="utf-8")
     assert (reasons.count(" in quotes"), reasons.count("may be 'é' in the wrong encoding")) == (4, 1)
+
+
+def test_a_whole_feature_refuses_fractions_and_flips_to_none(shell):
+    shell.schema(["{name: n, weight: 1, whole: true}"], decision="{when: score >= 2.5, then: up, else: down}")
+    assert shell.score("n\n2.0\n2.5\n").places == [("out-of-range", 3)]
+    assert shell.explain("n\n1\n", "--flip").line("n=3") == ["1", "+2", "up"]

@@ -92,8 +92,10 @@ class FlipSearch:
 
     def _other_number(self, index: int) -> Change | None:
         start, spread = self._start(index), self._spreads.numbers.get(index)
-        whole = spread is not None and spread.decimals == 0
-        if not (found := (whole and self._nearest(index, start, True)) or self._nearest(index, start, False)):
+        only_whole = self._model.columns[index].whole
+        whole = only_whole or (spread is not None and spread.decimals == 0)
+        found = self._nearest(index, start, True) if whole else None
+        if not (found := found if found or only_whole else self._nearest(index, start, False)):
             return None
         if spread is None:  # the feature's scale stands in for it, or else the value does
             scale = self._model.schema.features[index].scale
