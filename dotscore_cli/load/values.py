@@ -160,5 +160,6 @@ def _slot(cell: str, column: ColumnSpec, notation: Notation, empties: Empties) -
     if empties.holds(cell, notation):
         return column.empty_slot
     doubtful = SPREADSHEET_ERROR.fullmatch(cell.strip()) or column.categories.might_match(cell, notation)
-    doubtful = doubtful or column.categories.respelled(cell, notation) or column.may_be_empty(cell)
-    return AMBIGUOUS if doubtful else column.unknown_slot
+    if doubtful or column.categories.respelled(cell, notation) or column.may_be_empty(cell):
+        return AMBIGUOUS
+    return column.unknown_slot

@@ -125,10 +125,14 @@ class Scan:
             raise DriftError(no_rows(self.data, None if self.data.given else self.header.line))
 
     def dead_columns(self, unread: Iterable[Assessed] = ()) -> list[Finding]:
-        """Those whose every cell is unknown. After a run that stopped early, it reads on until some cell fits."""
+        """Those whose every cell is unknown. After a run that stopped early, it reads on until some cell fits.
+
+        What is scored may be one batch of many, such as a new region's, which is what an `unknown` weight is for.
+        """
         unread = iter(unread)
         while not self.source.options.fragment:  # Spark may deal its rows out by any column
-            dead = self._dead or self.unlisted.dead_columns(self.contract, self.data.name) or self._dead_in_file()
+            dead = self._dead or self.unlisted.dead_columns(self.contract, self.data.name, is_part=True)
+            dead = dead or self._dead_in_file()
             if self._dead or not dead or self.source.is_live or next(unread, None) is None:
                 return dead
         return []

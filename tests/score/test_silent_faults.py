@@ -260,8 +260,15 @@ def test_a_column_of_unknown_cells_fails_every_command(shell):
     assert shell.score(coded).floats() == [7] * 30
 
 
+def test_a_batch_of_one_new_category_is_scored_but_fails_the_gate(shell):
+    shell.schema([HOME, JOB])
+    boats = table([("boat", "clerk")] * 30)
+    assert shell.score(boats).floats() == [10] * 30
+    assert [it["rule"] for it in shell.check(boats).findings] == ["all-unknown"]
+
+
 def test_a_run_that_stops_early_reads_on_until_a_cell_fits(shell):
     shell.schema([HOME, JOB])
-    boats = [("boat", "clerk")] * 400_000
+    boats = [("boat", "clerk"), ("barge", "nurse")] * 200_000
     assert shell.explain(table(boats), "--row", 1).places == [("all-unknown", None)]
     assert shell.explain(table([*boats, *PAIRS]), "--row", 1).code == 0
