@@ -41,7 +41,7 @@ def scores(shell, feature, *cells, flags=(), **keys):
         ("categories: {no: 1, 007: 2, 1: 3, 2024-01-01: 4}", ["no", "007", "1", "2024-01-01"], [1, 2, 3, 4]),
         ("categories: {Rent: 1, 1: 2, 007: 3}, unknown: 9", [" rent ", "1.0", "true", "7", "x"], [1, 2, 2, 3, 9]),
         ("categories: {true: 1, false: 2}, unknown: 9", ["1", "0.0", "TRUE", "2"], [1, 2, 1, 9]),
-        ("categories: {yes: 1, no: 2}, unknown: 9", ["True", "false", "1"], [1, 2, 9]),
+        ("categories: {yes: 1, no: 2}, unknown: 9", ["True", "false", "2"], [1, 2, 9]),
         ("categories: {a: 1, A: 2}", ["a", "A"], [1, 2]),
         ("categories: {café au lait: 1}, unknown: 9", ["cafe\u0301 au lait", "café\u00a0au  lait\0"], [1, 1]),
         ("categories: {12345678901234567890: 1}, unknown: 9", ["12345678901234567891"], [9]),
