@@ -33,8 +33,8 @@ from dotscore_cli.scan.plan import Assessed
 from dotscore_cli.schema.findings import Cause, Finding, Report
 from dotscore_cli.schema.wording import flag
 
-# A row is then scored, explained and compared.
-GROWTH_WITH_CONTRIBUTIONS = 3
+# A batch is held until the next has been compared, and with contributions each row is explained too.
+GROWTH, GROWTH_WITH_CONTRIBUTIONS = 2, 3
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _compare(
                 sink.write(records)
             yield batch
 
-    growth = GROWTH_WITH_CONTRIBUTIONS if log.columns.contributions else 1
+    growth = GROWTH_WITH_CONTRIBUTIONS if log.columns.contributions else GROWTH
     for results in amid(tallied(scan.threads.map(work, log.batches(scan, identity.kept, growth)))):
         for sample, result in zip(samples, results, strict=True):
             sample.add(result)
