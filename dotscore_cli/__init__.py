@@ -1,6 +1,6 @@
 """dotscore: score rows against a schema, explain each score, and fail when the column order drifts."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "DataProfile",
     "DotscoreError",
