@@ -22,7 +22,7 @@ from dotscore_cli.render.files import Valve
 from dotscore_cli.render.records import Block, Field, Flat
 
 WIDEST_FLAT = 3
-ROW_GROUP_SIZE, ROW_GROUP_LENGTH = 16 << 20, 1 << 17
+ROW_GROUP_SIZE, ROW_GROUP_LENGTH = 10 << 20, 1 << 17
 # Linux caches a larger write in huge pages, which a virtual machine can take five times as long to supply.
 WRITE_SIZE = 1 << 18
 FORMULA = r"(?s)^(?:[=\t\r]|[-+@].*[^\pL\pM\pN _.-])"
