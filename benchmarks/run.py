@@ -1,4 +1,4 @@
-"""Times dotscore beside its peers, checks that they agree, and prints the tables in docs/performance.md."""
+"""Times dotscore beside its peers, checks that they agree, and prints the tables in benchmarks/README.md."""
 
 import argparse
 import compileall
