@@ -12,7 +12,7 @@ from dotscore_cli.cli.app import COMMANDS
 PAGE = ROOT / "docs/commands.md"
 OPENING = """# Commands
 
-This is each command's `--help`, less the [shared options](#shared-options), which are listed once at the end.
+This is each command's `--help`, less its examples. The [shared options](#shared-options) are listed once, at the end.
 `dotscore --version` prints the version. `--install-completion` sets up completion for bash, zsh, fish or PowerShell,
 and `--show-completion` prints its script.
 """
@@ -39,7 +39,8 @@ def page(helps):
     parts = [OPENING]
     for name, every in entries.items():
         own = grouped((entry.heading, entry) for entry in every if users[entry] == [name])
-        parts += [f"## {name}\n", fenced("\n\n".join([sections_of(helps[name])[0], *own]))]
+        description = sections_of(helps[name])[0].partition("\n\n  Example")[0]
+        parts += [f"## {name}\n", fenced("\n\n".join([description, *own]))]
     ordered = sorted((entry for entry in users if users[entry][1:]), key=lambda entry: entry.heading)
     shared = grouped((f"{entry.heading} ({', '.join(users[entry])})", entry) for entry in ordered)
     return "\n".join([*parts, "## Shared options\n", fenced("\n\n".join(shared))])

@@ -37,7 +37,7 @@ class Crossing:
 
 
 @dataclass(frozen=True)
-class Change:
+class Alternative:
     index: int
     to: float | str
     label: str
@@ -76,10 +76,10 @@ class FlipSearch:
         self.incomplete: set[int] = set()  # the features for which a flip may have been missed
 
     @np.errstate(all="ignore")  # the farthest probes overflow
-    def flip(self, index: int) -> Change | None:
+    def flip(self, index: int) -> Alternative | None:
         return self._other_category(index) if self._model.columns[index].keys else self._other_number(index)
 
-    def _other_category(self, index: int) -> Change | None:
+    def _other_category(self, index: int) -> Alternative | None:
         """One that some row has, if any will do. Its size is that of a flag's change from 0 to 1, if as rare."""
         keys, shares = self._model.columns[index].keys, self._spreads.categories.get(index)
         every = np.arange(len(keys))
@@ -88,9 +88,9 @@ class FlipSearch:
             return None
         share = 0.5 if shares is None else min(float(shares[int(found.to)]), 0.5)
         size = 1 / math.sqrt(share * (1 - share)) if share else math.inf
-        return Change(index, keys[int(found.to)], found.label, size, None if share else "unseen")
+        return Alternative(index, keys[int(found.to)], found.label, size, None if share else "unseen")
 
-    def _other_number(self, index: int) -> Change | None:
+    def _other_number(self, index: int) -> Alternative | None:
         start, spread = self._start(index), self._spreads.numbers.get(index)
         only_whole = self._model.columns[index].whole
         whole = only_whole or (spread is not None and spread.decimals == 0)
@@ -99,11 +99,13 @@ class FlipSearch:
             return None
         if spread is None:  # the feature's scale stands in for it, or else the value does
             scale = self._model.schema.features[index].scale
-            return Change(index, found.to, found.label, found.distance / abs(scale if scale != 1 else start or 1), None)
+            return Alternative(
+                index, found.to, found.label, found.distance / abs(scale if scale != 1 else start or 1), None
+            )
         doubt: FlipDoubt | None = "fraction" if whole and found.to % 1 else None
         if not spread.low <= found.to <= spread.high:
             doubt = "below" if found.to < spread.low else "above"
-        return Change(index, found.to, found.label, found.distance / spread.sd if spread.sd else math.inf, doubt)
+        return Alternative(index, found.to, found.label, found.distance / spread.sd if spread.sd else math.inf, doubt)
 
     def _nearest(self, index: int, start: float, whole: bool) -> Crossing | None:
         rays = (Ray(self._model.columns[index], start, sign, whole) for sign in (-1, 1))

@@ -115,7 +115,7 @@ class Sources:
             return {}
         if listing.bias and not schema.layers:
             pairs.append((BIAS, listing.bias, schema.bias))
-        digits = Digits.of([number for _, written, _ in pairs for number in _numbers(written)])
+        digits = Fineness.of([number for _, written, _ in pairs for number in _numbers(written)])
         if not (wrong := [(name, written, due) for name, written, due in pairs if not digits.agree(written, due)]):
             return {}
         message = listed(
@@ -204,14 +204,14 @@ def _numbers(written: Written) -> Sequence[object]:
 
 
 @dataclass(frozen=True)
-class Digits:
+class Fineness:
     """How finely a source writes its weights. Beside 0.123456, a 0.25 has lost its zeros, and was not rounded."""
 
     place: int  # the finest, as a power of ten
     significant: int  # the most
 
     @classmethod
-    def of(cls, numbers: Sequence[object]) -> "Digits":
+    def of(cls, numbers: Sequence[object]) -> "Fineness":
         parts = [number.as_tuple() for number in numbers if isinstance(number, Decimal) and number.is_finite()]
         places, lengths = [int(each.exponent) for each in parts], [len(each.digits) for each in parts]
         return cls(min(places, default=0), max(lengths, default=1))
