@@ -27,6 +27,7 @@ PLAIN_NAMES = (
     "numpy.dtype",
     "numpy.clip",
     "scipy.interpolate._bsplines.BSpline",
+    "scipy.interpolate._bsplines._BSpline",  # which holds its numbers, from SciPy 1.18
     "scipy._lib.array_api_compat.numpy._aliases.asarray",
     "sklearn.utils._metadata_requests.MetadataRequest",
     "sklearn.utils._metadata_requests.MethodMetadataRequest",
