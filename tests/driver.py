@@ -15,7 +15,8 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 DOTSCORE = shutil.which("dotscore", path=Path(sys.executable).parent)
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "NO_COLOR")}
+UNSET = ("COLUMNS", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")  # with the last, every run would compile the package again
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in UNSET}
 
 ANSWERS = ROOT / "schemas/answer-quality.yaml", ROOT / "examples/answers.csv"
 SCORECARD = ROOT / "schemas/scorecard.yaml", ROOT / "examples/applications.csv"
