@@ -12,7 +12,7 @@ from dotscore_cli.schema.notation import PLAIN, SHORT_BOOLEANS, Notation
 # What else a word equals as a boolean.
 BOOLEAN_TWINS: dict[str, tuple[Hashable, ...]] = {"true": (Decimal(1), "yes"), "false": (Decimal(0), "no")}
 # The words of different programs for yes and for no. Not all of a kind are equal, but a flag may have been respelled.
-FLAG_WORDS = (("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n"))
+FLAG_WORDS = (("true", "t", "yes", "y"), ("false", "f", "no", "n"))
 # Quotes that the reader took for text, and a spreadsheet's two ways to keep a code as it is: ="007" and '007.
 QUOTED = re.compile(r"""=?"(.*)"|'(.*?)'?""")
 # A failed formula, in any of a spreadsheet's languages, and a column that was too narrow for its number.
@@ -42,9 +42,13 @@ class Categories:
 
     def respelled(self, cell: str, notation: Notation) -> list[int]:
         """Where the two keys are a yes and a no, the one for which `cell` is another word."""
-        truths = [_truth(key, PLAIN) for key in self.keys] if len(self.keys) == 2 else []
-        is_flag = set(truths) == {True, False}
-        return [truths.index(truth)] if is_flag and (truth := _truth(cell, notation)) is not None else []
+        if not self.is_flag or (truth := _truth(cell, notation)) is None:
+            return []
+        return [index for index, key in enumerate(self.keys) if _truth(key, PLAIN) == truth]
+
+    @cached_property
+    def is_flag(self) -> bool:
+        return len(self.keys) == 2 and {_truth(key, PLAIN) for key in self.keys} == {True, False}
 
     def unquoted(self, cell: str, notation: Notation) -> list[int]:
         quoting = QUOTED.fullmatch(plainest(cell)) if '"' in cell or "'" in cell else None

@@ -156,8 +156,8 @@ def _slots(reader: CellReader, index: int) -> tuple[dict[str, int], dict[str, in
             is_clear = not others and float(sense) not in by_number and Decimal(repr(float(sense))) == sense
             by_number[float(sense)] = slot if is_clear else AMBIGUOUS
     by_number = dict.fromkeys(empties.numbers, column.empty_slot) | by_number
-    if column.allows_unknown and column.categories.respelled("yes", PLAIN):
-        by_fold = dict.fromkeys(filter(str.isalpha, chain(*FLAG_WORDS)), AMBIGUOUS) | by_fold
+    if column.allows_unknown and column.categories.is_flag:
+        by_fold = dict.fromkeys(chain(*FLAG_WORDS), AMBIGUOUS) | by_fold
         by_number = {0.0: AMBIGUOUS, 1.0: AMBIGUOUS} | by_number
     for narrow in _narrowed(tuple(by_number)):  # a float32 column may hold it with fewer digits
         by_number.setdefault(float(str(np.float32(narrow))), AMBIGUOUS)
